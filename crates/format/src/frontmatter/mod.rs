@@ -1,0 +1,123 @@
+//! The YAML at the top of `SKILL.md`.
+//!
+//! A host parses the file with its own YAML library and compares the result with our entry. So frontmatter is valid
+//! only when every common parser reads the same values from it.
+
+pub(crate) mod fields;
+pub(crate) mod portable;
+pub(crate) mod yaml;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{InvalidName, Problem, SkillName, limits::FRONTMATTER_BYTES};
+
+/// Every field that the author wrote, in their order.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "Map<String, Value>")]
+pub struct Frontmatter {
+    name: SkillName,
+    fields: Map<String, Value>,
+}
+
+impl Frontmatter {
+    /// Reads and checks the frontmatter of a whole `SKILL.md`.
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        let source = &text[Fences::of(text)?.yaml];
+        let document = yaml::parse(source)?;
+        if let Some(hazard) = portable::hazards(source, &document).first() {
+            return Err(hazard.problem(source));
+        }
+        let name = fields::check(source, &document)?;
+        Ok(Self { name, fields: portable::to_json(&document.fields) })
+    }
+
+    pub fn name(&self) -> &SkillName {
+        &self.name
+    }
+
+    pub fn description(&self) -> &str {
+        self.fields.get("description").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn fields(&self) -> &Map<String, Value> {
+        &self.fields
+    }
+
+    /// Whether only a person may start the skill.
+    pub fn disables_model_invocation(&self) -> bool {
+        match self.fields.get("disable-model-invocation") {
+            Some(Value::Bool(disabled)) => *disabled,
+            // An author who wrote `yes` meant it, whatever type YAML gives the word.
+            Some(Value::String(word)) => ["true", "yes", "on"].iter().any(|yes| word.eq_ignore_ascii_case(yes)),
+            _ => false,
+        }
+    }
+}
+
+impl TryFrom<Map<String, Value>> for Frontmatter {
+    type Error = InvalidName;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidName> {
+        let name = fields.get("name").and_then(Value::as_str).unwrap_or_default().parse()?;
+        Ok(Self { name, fields })
+    }
+}
+
+impl Serialize for Frontmatter {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.fields.serialize(serializer)
+    }
+}
+
+/// Where the instructions begin in a valid `SKILL.md`.
+pub fn body_start(text: &str) -> usize {
+    Fences::of(text).map_or(0, |fences| fences.body)
+}
+
+/// The byte positions of the parts of `SKILL.md`.
+pub(crate) struct Fences {
+    pub(crate) yaml: Range<usize>,
+    pub(crate) body: usize,
+}
+
+impl Fences {
+    pub(crate) fn of(text: &str) -> Result<Self, Problem> {
+        let problem = |message: &str| Problem::in_skill_md("frontmatter", 1, message);
+        let mut lines = lines_with_offsets(text);
+        let start = match lines.next() {
+            Some((_, line)) if is_fence(line) => line.len(),
+            _ if text.starts_with('\u{feff}') => {
+                return Err(problem("the file starts with a byte order mark. Save it as UTF-8 without one."));
+            }
+            _ => return Err(problem("the file must start with a --- line, then name and description, then ---.")),
+        };
+        let (end, fence) = lines
+            .find(|(_, line)| is_fence(line))
+            .ok_or_else(|| problem("the frontmatter is never closed. Put a --- line after its last field."))?;
+        if end - start > FRONTMATTER_BYTES {
+            return Err(frontmatter_too_large());
+        }
+        Ok(Self { yaml: start..end, body: end + fence.len() })
+    }
+}
+
+pub(crate) fn frontmatter_too_large() -> Problem {
+    Problem::in_skill_md("frontmatter-size", 1, "the frontmatter is over the limit of 64 KiB. Move text into the body.")
+}
+
+pub(crate) fn is_fence(line: &str) -> bool {
+    let line = line.strip_suffix('\n').unwrap_or(line);
+    line.strip_suffix('\r').unwrap_or(line).trim_end_matches([' ', '\t']) == "---"
+}
+
+/// Each line with its line end, and the offset at which it starts.
+pub(crate) fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |offset, line| {
+        let start = *offset;
+        *offset += line.len();
+        Some((start, line))
+    })
+}

@@ -1,0 +1,26 @@
+//! The Agent Skills format: names, paths, frontmatter, bundles, and the places that skills are read from.
+//!
+//! Nothing here is async, and nothing touches a database or the network.
+
+pub mod archive;
+mod bundle;
+mod digest;
+mod frontmatter;
+pub mod import;
+pub mod limits;
+mod manifest;
+mod name;
+mod path;
+mod problem;
+pub mod repair;
+pub mod source;
+mod uri;
+
+pub use bundle::{Bundle, File, Files};
+pub use digest::Digest;
+pub use frontmatter::{Frontmatter, body_start};
+pub use manifest::{FileEntry, Manifest};
+pub use name::{CollectionName, InvalidName, ProfileName, SkillId, SkillName, UserName};
+pub use path::{InvalidPath, SKILL_MD, SkillPath};
+pub use problem::Problem;
+pub use uri::SkillUri;
