@@ -1,0 +1,179 @@
+use std::{io::Read, time::Duration};
+
+use reqwest::{
+    Method,
+    blocking::{RequestBuilder, Response},
+    redirect::Policy,
+};
+use serde::de::DeserializeOwned;
+use skillyard_format::{CollectionName, ProfileName, SkillId, SkillName, UserName};
+use url::{Host, Url};
+
+use crate::*;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("{}", .0.error)]
+    Refused(ErrorBody),
+    #[error("cannot reach the server at {url}. Start it with `skillyard serve`, or set SKILLYARD_URL")]
+    Unreachable { url: Url, source: reqwest::Error },
+    #[error("{url} answered {status}, and not as a Skillyard server would. Check SKILLYARD_URL.")]
+    Foreign { url: Url, status: reqwest::StatusCode },
+    #[error("the request failed")]
+    Transport(#[from] reqwest::Error),
+}
+
+type Result<T> = std::result::Result<T, ClientError>;
+
+/// A blocking client for one server and one token.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::blocking::Client,
+    url: Url,
+    token: String,
+}
+
+impl Client {
+    pub fn new(url: Url, token: String) -> Result<Self> {
+        let mut http = reqwest::blocking::Client::builder()
+            .user_agent(format!("{CLI_AGENT}{}", env!("CARGO_PKG_VERSION")))
+            .redirect(Policy::none())
+            .connect_timeout(Duration::from_secs(10))
+            .timeout(Duration::from_secs(600));
+        if url.scheme() == "http" {
+            // Loading the system's certificates would take longer than most commands do.
+            http = http.tls_certs_only([]);
+        }
+        let is_local = match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        if is_local {
+            // A proxy would be handed the token, and could not reach this machine anyway.
+            http = http.no_proxy();
+        }
+        Ok(Self { http: http.build()?, url, token })
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let base = self.url.as_str().trim_end_matches('/');
+        self.http.request(method, format!("{base}{BASE_PATH}{path}")).bearer_auth(&self.token)
+    }
+
+    fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.send().map_err(|source| match source.is_connect() {
+            true => ClientError::Unreachable { url: self.url.clone(), source: source.without_url() },
+            false => source.into(),
+        })?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        Err(response
+            .json()
+            .map_or_else(|_| ClientError::Foreign { url: self.url.clone(), status }, ClientError::Refused))
+    }
+
+    fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        Ok(self.send(request)?.json()?)
+    }
+
+    pub fn me(&self) -> Result<User> {
+        self.json(self.request(Method::GET, "/me"))
+    }
+
+    pub fn collections(&self) -> Result<Collections> {
+        self.json(self.request(Method::GET, "/collections"))
+    }
+
+    pub fn create_collection(&self, new: &NewCollection) -> Result<Collection> {
+        self.json(self.request(Method::POST, "/collections").json(new))
+    }
+
+    pub fn import(&self, collection: &CollectionName, options: &ImportOptions, file: Vec<u8>) -> Result<ImportReport> {
+        self.json(self.request(Method::POST, &format!("/collections/{collection}/import")).query(options).body(file))
+    }
+
+    pub fn export(&self, collection: &CollectionName, query: &ExportQuery) -> Result<impl Read + use<>> {
+        self.send(self.request(Method::GET, &format!("/collections/{collection}/export")).query(query))
+    }
+
+    pub fn publish(&self, collection: &CollectionName, skill: Option<&SkillName>) -> Result<PublishReport> {
+        let path =
+            skill.map_or_else(|| format!("/collections/{collection}"), |name| format!("/skills/{collection}/{name}"));
+        self.json(self.request(Method::POST, &format!("{path}/publish")))
+    }
+
+    pub fn skills(&self, query: &SkillQuery) -> Result<Skills> {
+        self.json(self.request(Method::GET, "/skills").query(query))
+    }
+
+    pub fn skill(&self, id: &SkillId, query: &RevisionQuery) -> Result<SkillDetails> {
+        self.json(self.request(Method::GET, &format!("/skills/{id}")).query(query))
+    }
+
+    pub fn file(&self, id: &SkillId, query: &FileQuery) -> Result<Vec<u8>> {
+        Ok(self.send(self.request(Method::GET, &format!("/skills/{id}/file")).query(query))?.bytes()?.into())
+    }
+
+    pub fn set_archived(&self, id: &SkillId, archived: bool) -> Result<Skill> {
+        self.json(self.request(put_or_delete(archived), &format!("/skills/{id}/archived")))
+    }
+
+    pub fn profiles(&self) -> Result<Profiles> {
+        self.json(self.request(Method::GET, "/profiles"))
+    }
+
+    pub fn profile(&self, name: &ProfileName) -> Result<Profile> {
+        self.json(self.request(Method::GET, &format!("/profiles/{name}")))
+    }
+
+    pub fn create_profile(&self, new: &NewProfile) -> Result<Profile> {
+        self.json(self.request(Method::POST, "/profiles").json(new))
+    }
+
+    pub fn change_profile(&self, name: &ProfileName, change: &ProfileChange) -> Result<Profile> {
+        self.json(self.request(Method::PATCH, &format!("/profiles/{name}")).json(change))
+    }
+
+    pub fn delete_profile(&self, name: &ProfileName) -> Result<()> {
+        self.send(self.request(Method::DELETE, &format!("/profiles/{name}"))).map(drop)
+    }
+
+    pub fn users(&self) -> Result<Users> {
+        self.json(self.request(Method::GET, "/users"))
+    }
+
+    pub fn add_user(&self, new: &NewUser) -> Result<User> {
+        self.json(self.request(Method::POST, "/users").json(new))
+    }
+
+    pub fn change_user(&self, name: &UserName, change: &UserChange) -> Result<User> {
+        self.json(self.request(Method::PATCH, &format!("/users/{name}")).json(change))
+    }
+
+    pub fn set_grant(&self, user: &UserName, Grant { collection, right }: &Grant, held: bool) -> Result<User> {
+        self.json(self.request(put_or_delete(held), &format!("/users/{user}/grants/{collection}/{right}")))
+    }
+
+    pub fn tokens(&self, user: &UserName) -> Result<Tokens> {
+        self.json(self.request(Method::GET, &format!("/users/{user}/tokens")))
+    }
+
+    pub fn create_token(&self, user: &UserName, new: &NewToken) -> Result<IssuedToken> {
+        self.json(self.request(Method::POST, &format!("/users/{user}/tokens")).json(new))
+    }
+
+    pub fn revoke_token(&self, id: i64) -> Result<()> {
+        self.send(self.request(Method::DELETE, &format!("/tokens/{id}"))).map(drop)
+    }
+}
+
+fn put_or_delete(present: bool) -> Method {
+    if present { Method::PUT } else { Method::DELETE }
+}

@@ -1,0 +1,64 @@
+//! The REST API's request and response types and, with the `client` feature, its typed client.
+
+mod access;
+#[cfg(feature = "client")]
+mod client;
+mod collections;
+mod error;
+mod events;
+mod profiles;
+mod skills;
+mod transfer;
+
+pub use access::*;
+#[cfg(feature = "client")]
+pub use client::{Client, ClientError};
+pub use collections::*;
+pub use error::*;
+pub use events::*;
+pub use profiles::*;
+pub use skills::*;
+pub use transfer::*;
+
+/// Where the API is mounted.
+pub const BASE_PATH: &str = "/api/v1";
+
+/// How the CLI's `User-Agent` starts.
+pub const CLI_AGENT: &str = "skillyard/";
+
+/// Defines an enum whose JSON, database and command-line spellings are the same words.
+macro_rules! word_enum {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                match word {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Err(format!("use one of: {}", [$($word),+].join(", "))),
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use word_enum;

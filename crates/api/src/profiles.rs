@@ -1,0 +1,56 @@
+use serde::{Deserialize, Serialize};
+use skillyard_format::{CollectionName, ProfileName, UserName};
+use utoipa::ToSchema;
+
+crate::word_enum! {
+    /// Whether a profile lists one tool per skill.
+    SkillTools {
+        /// While the profile has at most 40 skills.
+        Auto = "auto",
+        On = "on",
+        Off = "off",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Profile {
+    pub name: ProfileName,
+    /// Where MCP clients connect.
+    pub url: String,
+    pub public: bool,
+    pub skill_tools: SkillTools,
+    pub collections: Vec<CollectionName>,
+    /// Admins see every member; anyone else sees at most themselves.
+    pub members: Vec<UserName>,
+    pub live_skills: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Profiles {
+    pub profiles: Vec<Profile>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewProfile {
+    pub name: ProfileName,
+    #[serde(default)]
+    pub collections: Vec<CollectionName>,
+    /// Whether anyone who can reach the server may use it, without a token.
+    #[serde(default)]
+    pub public: bool,
+    /// `auto` if left out.
+    pub skill_tools: Option<SkillTools>,
+}
+
+/// What is left out stays as it is.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProfileChange {
+    pub public: Option<bool>,
+    pub skill_tools: Option<SkillTools>,
+    pub attach: Vec<CollectionName>,
+    pub detach: Vec<CollectionName>,
+    pub allow: Vec<UserName>,
+    pub deny: Vec<UserName>,
+}

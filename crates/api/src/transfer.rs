@@ -1,0 +1,76 @@
+//! Moving skills in and out.
+
+use serde::{Deserialize, Serialize};
+use skillyard_format::{Problem, SkillName};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ImportOptions {
+    /// The uploaded file's name. A lone `SKILL.md` needs it, and a skill without a name takes its name from it.
+    pub file_name: String,
+    /// Report what would happen, and change nothing.
+    pub dry_run: bool,
+    /// Why, for the history.
+    pub message: String,
+}
+
+crate::word_enum! {
+    ImportStatus {
+        Created = "created",
+        Updated = "updated",
+        Unchanged = "unchanged",
+        Refused = "refused",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Imported {
+    /// The skill's folder in the source, or `.` for its top.
+    pub source: String,
+    /// Null if the skill was refused before its name was known.
+    pub name: Option<SkillName>,
+    pub status: ImportStatus,
+    pub revision: Option<u32>,
+    /// What was changed or left out to make the skill valid.
+    pub repairs: Vec<String>,
+    /// Other things to know, such as identical copies that counted once.
+    pub notes: Vec<String>,
+    /// File, line, cause and what to do, if it was refused.
+    pub error: Option<String>,
+}
+
+impl Imported {
+    pub fn refused(source: String, problem: &Problem) -> Self {
+        let (status, error) = (ImportStatus::Refused, Some(problem.to_string()));
+        Self { source, name: None, status, revision: None, repairs: Vec::new(), notes: Vec::new(), error }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct ImportReport {
+    /// By source path.
+    pub skills: Vec<Imported>,
+    /// What lies outside every skill, was not looked into, and might have held one.
+    pub left_out: Vec<String>,
+}
+
+crate::word_enum! {
+    ArchiveFormat {
+        Zip = "zip",
+        Tar = "tar",
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ExportQuery {
+    /// Every skill that is not archived, if left out.
+    #[param(value_type = Option<String>)]
+    pub skill: Option<SkillName>,
+    /// `zip` if left out.
+    #[param(inline)]
+    pub format: Option<ArchiveFormat>,
+}

@@ -1,0 +1,23 @@
+//! What a model is shown: the tools' schemas, their result text and search, over a read-only [`View`].
+
+mod answer;
+mod release;
+pub mod search;
+mod shelf;
+mod text;
+mod tool_name;
+pub mod tools;
+mod view;
+
+pub use answer::{Answer, Library, answer, prompt_text};
+pub use release::Release;
+pub use shelf::{Listings, Shelf};
+pub use tool_name::ToolName;
+pub use view::{Page, SkillTools, View};
+
+/// The server's `instructions`. Some clients keep only the first 512 characters.
+pub const INSTRUCTIONS: &str = "This server holds your team's skills: tested instructions for recurring tasks. Before \
+    you start a task, call find_skills with a description of it. If a skill fits, call load_skill with its name \
+    (collection/name) and follow it. Fetch the files that it mentions with read_skill_file, only when you need them. \
+    A tool named skill_* loads one skill directly. With the Skills extension, use skills/list and read \
+    skill://COLLECTION/NAME/SKILL.md.";

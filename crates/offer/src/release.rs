@@ -1,0 +1,25 @@
+use skillyard_format::{Digest, Frontmatter, Manifest, SkillId};
+
+use crate::ToolName;
+
+/// A revision of a skill as clients are served it, without the bytes of its files.
+#[derive(Debug)]
+pub struct Release {
+    /// Names the skill for good, whatever it is called.
+    pub key: i64,
+    pub id: SkillId,
+    pub tool: ToolName,
+    pub revision: u32,
+    /// The revision's digest, which also covers the files that are not served.
+    pub digest: Digest,
+    pub frontmatter: Frontmatter,
+    /// The served files alone.
+    pub manifest: Manifest,
+}
+
+impl Release {
+    /// Whether a model may find and load the skill by itself.
+    pub fn is_for_models(&self) -> bool {
+        !self.frontmatter.disables_model_invocation()
+    }
+}
