@@ -1,0 +1,95 @@
+//! Everything that a read needs, at one event of the log. A copy shares all that it has not changed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use skillyard_api::{Right, SkillTools, Token};
+use skillyard_format::{CollectionName, Digest, ProfileName, UserName};
+use skillyard_offer::{self as offer, Shelf, View};
+
+use crate::{Error, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub(crate) last_event: i64,
+    pub(crate) collections: imbl::OrdMap<CollectionName, Collection>,
+    pub(crate) profiles: imbl::OrdMap<ProfileName, Arc<Profile>>,
+    pub(crate) users: imbl::HashMap<UserName, Arc<User>>,
+    /// By the hash of their secret. Revoked ones are gone.
+    pub(crate) tokens: imbl::HashMap<Digest, Arc<Token>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Collection {
+    pub(crate) id: i64,
+    pub(crate) lean: bool,
+    pub(crate) shelf: Arc<Shelf>,
+}
+
+impl Collection {
+    pub(crate) fn new(id: i64, name: CollectionName, lean: bool) -> Self {
+        Self { id, lean, shelf: Arc::new(Shelf::new(name)) }
+    }
+
+    pub(crate) fn name(&self) -> &CollectionName {
+        self.shelf.name()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Profile {
+    pub(crate) id: i64,
+    pub(crate) name: ProfileName,
+    pub(crate) public: bool,
+    pub(crate) skill_tools: SkillTools,
+    /// In the order in which they were attached.
+    pub(crate) collections: Vec<CollectionName>,
+    pub(crate) members: BTreeSet<UserName>,
+}
+
+impl Profile {
+    pub(crate) fn new(id: i64, name: ProfileName) -> Self {
+        Self {
+            id,
+            name,
+            public: false,
+            skill_tools: SkillTools::Auto,
+            collections: Vec::new(),
+            members: BTreeSet::new(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct User {
+    pub(crate) id: i64,
+    pub(crate) name: UserName,
+    pub(crate) admin: bool,
+    pub(crate) disabled: bool,
+    pub(crate) grants: BTreeMap<CollectionName, BTreeSet<Right>>,
+}
+
+impl Catalog {
+    pub(crate) fn user(&self, name: &UserName) -> Result<&Arc<User>> {
+        self.users.get(name).ok_or_else(|| Error::not_found("user", name))
+    }
+
+    pub(crate) fn collection(&self, name: &CollectionName) -> Result<&Collection> {
+        self.collections.get(name).ok_or_else(|| Error::not_found("collection", name))
+    }
+
+    /// The one function that decides what an endpoint with these profiles serves.
+    pub(crate) fn view(&self, profiles: &[&Arc<Profile>]) -> View {
+        let names = profiles.iter().flat_map(|profile| &profile.collections);
+        let shelves = names.filter_map(|name| self.collections.get(name)).map(|collection| collection.shelf.clone());
+        let all = |mode| profiles.iter().all(|profile| profile.skill_tools == mode);
+        let skill_tools = match () {
+            () if all(SkillTools::Off) => offer::SkillTools::Off,
+            () if all(SkillTools::On) => offer::SkillTools::On,
+            () => offer::SkillTools::Auto,
+        };
+        View::new(shelves.collect(), skill_tools)
+    }
+}

@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use skillyard_api::Right;
+use skillyard_format::{CollectionName, UserName, source::SourceError};
+use skillyard_offer::search::SearchError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a use case did nothing. Each transport maps these in one place.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the token is missing, unknown or revoked. Ask an admin for one: `skillyard token create --user NAME`.")]
+    Unauthenticated,
+    #[error("only an admin may {0}")]
+    AdminOnly(&'static str),
+    #[error(
+        "this needs the {right} right on {collection}. An admin can give it: `skillyard grant {user} {right} {collection}`."
+    )]
+    NeedsRight { user: UserName, right: Right, collection: CollectionName },
+    /// Also for what the caller may not know of, so that the two cannot be told apart.
+    #[error("there is no {what} {name}, or you have no access to it")]
+    NotFound { what: &'static str, name: String },
+    #[error("the {what} {name} exists already")]
+    Exists { what: &'static str, name: String },
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    #[error("cannot use the data folder {}: {error}", path.display())]
+    DataFolder { path: PathBuf, error: std::io::Error },
+    #[error("another server is using the data folder {}. Stop it, or give this one its own with --data.", .0.display())]
+    DataFolderInUse(PathBuf),
+    #[error("the database has format {found}, and this program reads up to {supported}. Upgrade Skillyard.")]
+    NewerDatabase { found: i64, supported: usize },
+    #[error("the stored data is damaged: {0}")]
+    Corrupt(String),
+    #[error("the database failed: {0}")]
+    Database(Box<dyn std::error::Error + Send + Sync>),
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn not_found(what: &'static str, name: impl ToString) -> Self {
+        Self::NotFound { what, name: name.to_string() }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error.into())
+    }
+}
+
+impl From<SearchError> for Error {
+    fn from(error: SearchError) -> Self {
+        Self::Internal(format!("the search index failed: {error}"))
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Internal(error.to_string())
+    }
+}

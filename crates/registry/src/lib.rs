@@ -1,0 +1,159 @@
+//! Skillyard's use cases. Each is one method of [`Registry`] that takes the actor and checks rights.
+//!
+//! Writes go through one transaction that also appends to the event log. Reads for clients come from an immutable
+//! in-memory catalog that follows that log.
+
+mod actor;
+mod catalog;
+mod change;
+mod error;
+mod event;
+mod follow;
+mod loads;
+mod reader;
+mod rights;
+mod search;
+mod store;
+mod use_cases;
+
+use std::{
+    fs::{self, TryLockError},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+pub use actor::{Actor, Entrance};
+use arc_swap::ArcSwap;
+pub use error::{Error, Result};
+use jiff::Timestamp;
+pub use reader::{Credentials, Reader};
+use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
+pub use use_cases::Export;
+
+use crate::{catalog::Catalog, loads::LoadCounts, search::Search, store::Store};
+
+/// How soon a change made by another node is noticed.
+const POLL: Duration = Duration::from_millis(500);
+const FLUSH: Duration = Duration::from_secs(5);
+
+const LOCK_FILE: &str = "server.lock";
+
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+pub struct Config {
+    /// Holds the search index and, without a `database_url`, the database.
+    pub data_dir: PathBuf,
+    pub database_url: Option<String>,
+    /// Where clients reach the server, without a slash at the end.
+    pub public_url: String,
+    pub clock: Clock,
+}
+
+impl Config {
+    pub fn new(data_dir: impl Into<PathBuf>, public_url: impl Into<String>) -> Self {
+        Self {
+            data_dir: data_dir.into(),
+            database_url: None,
+            public_url: public_url.into(),
+            clock: Arc::new(Timestamp::now),
+        }
+    }
+}
+
+pub struct Registry {
+    store: Store,
+    catalog: ArcSwap<Catalog>,
+    /// Held while the catalog is brought up to date.
+    following: Mutex<()>,
+    changes: watch::Sender<()>,
+    search: Search,
+    loads: LoadCounts,
+    public_url: String,
+    clock: Clock,
+    data_lock: fs::File,
+}
+
+impl Registry {
+    pub async fn open(config: Config) -> Result<Arc<Self>> {
+        let (data_dir, data_lock) = claim(&config.data_dir)?;
+        let registry = Self {
+            store: Store::open(config.database_url.as_deref(), &data_dir).await?,
+            catalog: ArcSwap::default(),
+            following: Mutex::default(),
+            changes: watch::Sender::default(),
+            search: Search::open(&data_dir.join("search-1"))?,
+            loads: LoadCounts::default(),
+            public_url: config.public_url,
+            clock: config.clock,
+            data_lock,
+        };
+        registry.catch_up().await?;
+        Ok(Arc::new(registry))
+    }
+
+    /// Wakes whenever what someone is served, or who may be served, could have changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// Follows the log, keeps the search index current and flushes load counts, until `stop`.
+    pub async fn run(&self, stop: CancellationToken) {
+        let follow = every(POLL, "read the event log", || self.catch_up());
+        let flush = every(FLUSH, "save load counts", || self.flush_loads());
+        let index = async {
+            let mut changes = self.changes();
+            loop {
+                if let Err(error) = self.index_catalog().await {
+                    tracing::warn!("cannot update the search index: {error}");
+                }
+                let _ = changes.changed().await;
+            }
+        };
+        stop.run_until_cancelled(async { tokio::join!(follow, flush, index) }).await;
+    }
+
+    /// Saves the load counts and lets go of the database and the data folder.
+    pub async fn close(&self) -> Result<()> {
+        let flushed = self.flush_loads().await;
+        self.store.close().await;
+        let _ = self.data_lock.unlock();
+        flushed
+    }
+}
+
+async fn every<F: Future<Output = Result<()>>>(period: Duration, what: &str, job: impl Fn() -> F) {
+    loop {
+        tokio::time::sleep(period).await;
+        if let Err(error) = job().await {
+            tracing::warn!("cannot {what}: {error}");
+        }
+    }
+}
+
+/// Whether a running server has this data folder.
+pub fn is_in_use(data_dir: &Path) -> bool {
+    fs::File::open(data_dir.join(LOCK_FILE))
+        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Creates the data folder, for its owner alone, and keeps a second server out of it.
+fn claim(path: &Path) -> Result<(PathBuf, fs::File)> {
+    let unusable = |error| Error::DataFolder { path: path.to_owned(), error };
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path).map_err(unusable)?;
+    let lock = fs::File::create(path.join(LOCK_FILE)).map_err(unusable)?;
+    match lock.try_lock() {
+        Ok(()) => Ok((std::path::absolute(path).map_err(unusable)?, lock)),
+        Err(TryLockError::WouldBlock) => Err(Error::DataFolderInUse(path.to_owned())),
+        Err(TryLockError::Error(error)) => Err(unusable(error)),
+    }
+}
+
+/// Runs work that would hold up other requests on a thread of its own.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await?)
+}

@@ -1,0 +1,49 @@
+//! File contents, stored once each under their digest.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bytes::Bytes;
+use skillyard_format::Digest;
+use sqlx::Row;
+
+use super::{
+    Connection,
+    events::WriteTx,
+    rows::{Columns, for_rows},
+};
+use crate::{Error, Result, rights::MayAuthor};
+
+/// The driver copies a statement's values more than once, so large files travel alone.
+const LARGE_BYTES: usize = 256 << 10;
+
+pub(crate) async fn insert(tx: &mut WriteTx, _: &MayAuthor, blobs: BTreeMap<Digest, Bytes>) -> Result<()> {
+    let (large, small): (Vec<_>, Vec<_>) = blobs.into_iter().partition(|(_, bytes)| bytes.len() > LARGE_BYTES);
+    for group in large.chunks(1).chain([&small[..]]) {
+        let sql = "INSERT INTO blobs VALUES ROWS ON CONFLICT DO NOTHING";
+        for_rows(tx.connection(), sql, 2, group, |sql, (digest, bytes)| sql.bind(digest.to_string()).bind(&bytes[..]))
+            .await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn read(connection: &mut Connection, digest: Digest) -> Result<Bytes> {
+    read_all(connection, &[digest]).await?.remove(&digest).ok_or_else(|| missing(digest))
+}
+
+/// Every one of the files, checked against its digest, or an error.
+pub(crate) async fn read_all(connection: &mut Connection, digests: &[Digest]) -> Result<HashMap<Digest, Bytes>> {
+    let sql = "SELECT digest, content FROM blobs WHERE digest IN (VALUES ROWS)";
+    let mut blobs = HashMap::new();
+    for row in for_rows(connection, sql, 1, digests, |sql, digest| sql.bind(digest.to_string())).await? {
+        let (digest, content): (Digest, Vec<u8>) = (row.parsed("digest")?, row.try_get("content")?);
+        if Digest::of(&content) != digest {
+            return Err(Error::Corrupt(format!("the file {digest} has been altered")));
+        }
+        blobs.insert(digest, content.into());
+    }
+    digests.iter().find(|digest| !blobs.contains_key(digest)).map_or(Ok(blobs), |&digest| Err(missing(digest)))
+}
+
+fn missing(digest: Digest) -> Error {
+    Error::Corrupt(format!("the file {digest} is missing"))
+}

@@ -1,0 +1,24 @@
+use sqlx::AssertSqlSafe;
+
+use super::Store;
+use crate::{Error, Result};
+
+/// The script at index N takes the schema from version N to N + 1.
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+
+pub(super) async fn run(store: &Store) -> Result<()> {
+    let mut tx = store.begin_write().await?;
+    sqlx::raw_sql(store.engine.lock_schema).execute(&mut *tx).await?;
+    sqlx::raw_sql("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)").execute(&mut *tx).await?;
+    let found: i64 =
+        sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM schema_versions").fetch_one(&mut *tx).await?;
+    if found > MIGRATIONS.len() as i64 {
+        return Err(Error::NewerDatabase { found, supported: MIGRATIONS.len() });
+    }
+    for (version, script) in (1i64..).zip(MIGRATIONS).skip(found as usize) {
+        let script = script.replace("BYTES", store.engine.bytes).replace("BYTEWISE", store.engine.bytewise);
+        sqlx::raw_sql(AssertSqlSafe(script)).execute(&mut *tx).await?;
+        sqlx::query("INSERT INTO schema_versions VALUES ($1)").bind(version).execute(&mut *tx).await?;
+    }
+    Ok(tx.commit().await?)
+}

@@ -1,0 +1,124 @@
+//! All SQL. Each query is written once and runs on both engines; [`Engine`] holds the few words that differ.
+
+pub(crate) mod access;
+pub(crate) mod blobs;
+pub(crate) mod collections;
+pub(crate) mod events;
+pub(crate) mod loads;
+mod migrate;
+pub(crate) mod profiles;
+pub(crate) mod releases;
+pub(crate) mod revisions;
+mod rows;
+pub(crate) mod skills;
+
+use std::{path::Path, time::Duration};
+
+use sqlx::{Any, AnyConnection, AnyPool, Transaction, any::AnyPoolOptions};
+use url::Url;
+
+use crate::{Error, Result};
+
+pub(crate) type Connection = AnyConnection;
+
+/// The ids from the first to the second, inclusive.
+pub(crate) type IdRange = (i64, i64);
+pub(crate) const ALL_IDS: IdRange = (0, i64::MAX);
+
+struct Engine {
+    on_connect: &'static str,
+    begin_write: &'static str,
+    begin_snapshot: &'static str,
+    /// Keeps nodes that start together from migrating twice.
+    lock_schema: &'static str,
+    bytes: &'static str,
+    /// Makes text sort as it does in Rust.
+    bytewise: &'static str,
+}
+
+const SQLITE: Engine = Engine {
+    on_connect: "PRAGMA busy_timeout = 30000; PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; \
+                 PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864",
+    begin_write: "BEGIN IMMEDIATE",
+    begin_snapshot: "BEGIN",
+    lock_schema: "SELECT 1",
+    bytes: "BLOB",
+    bytewise: "COLLATE BINARY",
+};
+
+const POSTGRES: Engine = Engine {
+    on_connect: "SET client_min_messages = warning",
+    begin_write: "BEGIN ISOLATION LEVEL READ COMMITTED",
+    begin_snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+    lock_schema: "SELECT 1 FROM pg_advisory_xact_lock(7070)",
+    bytes: "BYTEA",
+    bytewise: "COLLATE \"C\"",
+};
+
+pub(crate) struct Store {
+    engine: &'static Engine,
+    readers: AnyPool,
+    /// One connection, so this node's writers queue for it in order.
+    writer: AnyPool,
+}
+
+impl Store {
+    pub(crate) async fn open(database_url: Option<&str>, data_dir: &Path) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let (engine, url) = match database_url {
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                (&POSTGRES, url.to_owned())
+            }
+            Some(_) => {
+                return Err(Error::Invalid(
+                    "the database URL must start with postgres://. Leave it out to use SQLite.".into(),
+                ));
+            }
+            None => {
+                let file = Url::from_file_path(data_dir.join("skillyard.db"));
+                let file = file.map_err(|()| Error::Invalid("the data folder must be an absolute path".into()))?;
+                (&SQLITE, format!("sqlite://{}?mode=rwc", file.path()))
+            }
+        };
+        // A pool retries a refused connection until its timeout, and then reports only that.
+        sqlx::Connection::close(<AnyConnection as sqlx::Connection>::connect(&url).await?).await?;
+        let pool = |size, wait| {
+            let options = AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(wait));
+            options
+                .test_before_acquire(false)
+                .before_acquire(|connection, idle| {
+                    Box::pin(async move {
+                        if idle.idle_for > Duration::from_secs(1) {
+                            sqlx::Connection::ping(connection).await?;
+                        }
+                        Ok(true)
+                    })
+                })
+                .after_connect(|connection, _| {
+                    Box::pin(async { sqlx::raw_sql(engine.on_connect).execute(connection).await.map(drop) })
+                })
+                .connect_lazy(&url)
+        };
+        let store = Self { engine, writer: pool(1, 120)?, readers: pool(8, 10)? };
+        migrate::run(&store).await?;
+        Ok(store)
+    }
+
+    pub(crate) async fn reader(&self) -> Result<sqlx::pool::PoolConnection<Any>> {
+        Ok(self.readers.acquire().await?)
+    }
+
+    /// A transaction in which every query sees the same moment.
+    pub(crate) async fn snapshot(&self) -> Result<Transaction<'static, Any>> {
+        Ok(self.readers.begin_with(self.engine.begin_snapshot).await?)
+    }
+
+    async fn begin_write(&self) -> Result<Transaction<'static, Any>> {
+        Ok(self.writer.begin_with(self.engine.begin_write).await?)
+    }
+
+    pub(crate) async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}

@@ -1,0 +1,76 @@
+use std::collections::BTreeMap;
+
+use sqlx::Row;
+
+use super::{
+    Connection, IdRange,
+    events::WriteTx,
+    rows::{self, Columns},
+};
+use crate::{Result, catalog::Profile, rights::IsAdmin};
+
+pub(crate) async fn load(connection: &mut Connection, (first, last): IdRange) -> Result<Vec<Profile>> {
+    let select = |sql: &'static str| sqlx::query(sql).bind(first).bind(last);
+    let mut profiles = BTreeMap::new();
+    for row in select("SELECT * FROM profiles WHERE id BETWEEN $1 AND $2").fetch_all(&mut *connection).await? {
+        let profile = Profile::new(row.try_get("id")?, row.parsed("name")?);
+        profiles.insert(
+            profile.id,
+            Profile { public: row.flag("is_public")?, skill_tools: row.parsed("skill_tools")?, ..profile },
+        );
+    }
+    let collections =
+        "SELECT p.profile_id, c.name FROM profile_collections p JOIN collections c ON c.id = p.collection_id
+                       WHERE p.profile_id BETWEEN $1 AND $2 ORDER BY p.position";
+    for row in select(collections).fetch_all(&mut *connection).await? {
+        if let Some(profile) = profiles.get_mut(&row.try_get("profile_id")?) {
+            profile.collections.push(row.parsed("name")?);
+        }
+    }
+    let members = "SELECT p.profile_id, u.name FROM profile_members p JOIN users u ON u.id = p.user_id
+                   WHERE p.profile_id BETWEEN $1 AND $2";
+    for row in select(members).fetch_all(connection).await? {
+        if let Some(profile) = profiles.get_mut(&row.try_get("profile_id")?) {
+            profile.members.insert(row.parsed("name")?);
+        }
+    }
+    Ok(profiles.into_values().collect())
+}
+
+/// Profiles can be deleted, so the log is asked: it remembers every id that was given out.
+pub(crate) async fn next_id(tx: &mut WriteTx) -> Result<i64> {
+    let sql = "SELECT COALESCE(MAX(subject_id), 0) + 1 FROM events WHERE subject = 'profile'";
+    Ok(sqlx::query_scalar(sql).fetch_one(tx.connection()).await?)
+}
+
+/// Makes the stored profile, which is `before`, into `after`.
+pub(crate) async fn save(tx: &mut WriteTx, _: &IsAdmin, before: &Profile, after: &Profile) -> Result<()> {
+    let (connection, id) = (tx.connection(), after.id);
+    let upsert = "INSERT INTO profiles VALUES ($1, $2, $3, $4)
+                  ON CONFLICT (id) DO UPDATE SET is_public = excluded.is_public, skill_tools = excluded.skill_tools";
+    let upsert = sqlx::query(upsert).bind(id).bind(after.name.as_str()).bind(i64::from(after.public));
+    upsert.bind(after.skill_tools.as_str()).execute(&mut *connection).await?;
+
+    sqlx::query("DELETE FROM profile_collections WHERE profile_id = $1").bind(id).execute(&mut *connection).await?;
+    let attach = "WITH new (profile, name, position) AS (VALUES ROWS)
+                  INSERT INTO profile_collections SELECT profile, c.id, position FROM new JOIN collections c ON c.name = new.name";
+    let positions: Vec<_> = (0i64..).zip(&after.collections).collect();
+    rows::for_rows(connection, attach, 3, &positions, |sql, (position, name)| {
+        sql.bind(id).bind(name.as_str()).bind(position)
+    })
+    .await?;
+
+    let deny = "DELETE FROM profile_members WHERE profile_id = $1 AND user_id = (SELECT id FROM users WHERE name = $2)";
+    let allow = "INSERT INTO profile_members SELECT $1, id FROM users WHERE name = $2";
+    for (sql, from, to) in [(deny, before, after), (allow, after, before)] {
+        for user in from.members.difference(&to.members) {
+            sqlx::query(sql).bind(id).bind(user.as_str()).execute(&mut *connection).await?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) async fn delete(tx: &mut WriteTx, _: &IsAdmin, id: i64) -> Result<()> {
+    sqlx::query("DELETE FROM profiles WHERE id = $1").bind(id).execute(tx.connection()).await?;
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! One method of `Registry` for each thing that a person can do.
+
+mod collections;
+mod drafts;
+mod export;
+mod import;
+mod log;
+mod profiles;
+mod releases;
+mod setup;
+mod skills;
+mod tokens;
+mod users;
+
+pub use export::Export;
+
+use crate::{Error, Result};
+
+/// Checks text that a person typed and that is stored as it is.
+fn check_note(what: &str, text: &str, limit: usize) -> Result<()> {
+    if text.chars().count() > limit || text.contains('\0') {
+        return Err(Error::Invalid(format!("the {what} must be text of at most {limit} characters")));
+    }
+    Ok(())
+}

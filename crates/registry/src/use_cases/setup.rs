@@ -1,0 +1,48 @@
+//! What the server does by itself when it starts.
+
+use skillyard_api::NewUser;
+
+use super::{tokens, users};
+use crate::{
+    Actor, Entrance, Error, Registry, Result,
+    event::{Event, Table},
+    rights::IsAdmin,
+    store,
+};
+
+impl Registry {
+    /// The first admin, acting from inside the server's process.
+    pub fn operator(&self) -> Actor {
+        let user = "admin".parse().expect("the name is valid");
+        Actor { user, token: None, entrance: Entrance::Server, client: "skillyard serve".into() }
+    }
+
+    /// Creates the first admin with a token, unless there is one. With `recover`, that admin is let in again if need be.
+    ///
+    /// `keep` gets the secret before the commit, so there is never an admin whose only token was lost.
+    pub async fn ensure_admin(&self, recover: bool, keep: impl FnOnce(&str) -> std::io::Result<()>) -> Result<()> {
+        let (actor, admin) = (self.operator(), IsAdmin::as_operator());
+        let mut change = self.begin(&actor).await?;
+        let id = match change.catalog.users.get(&actor.user).cloned() {
+            None => users::add(&mut change, &admin, &NewUser { name: actor.user.clone(), admin: true }).await?,
+            Some(_) if !recover => return Ok(()),
+            Some(user) => {
+                if user.disabled {
+                    store::access::set_disabled(&mut change.tx, &admin, user.id, false).await?;
+                    change.record(Table::User, user.id, Event::UserEnabled { user: user.name.clone() });
+                }
+                user.id
+            }
+        };
+        let issued = tokens::issue(&mut change, &admin.over_tokens_of(id), &actor.user, "admin.token").await?;
+        keep(&issued.token).map_err(|error| Error::Internal(format!("cannot save the admin's token: {error}")))?;
+        change.commit().await.map(drop)
+    }
+
+    /// Whether there is no profile and no person has changed anything. An interrupted seeding leaves it so.
+    pub async fn is_untouched(&self) -> Result<bool> {
+        let mut connection = self.store.reader().await?;
+        Ok(self.catalog.load().profiles.is_empty()
+            && !store::events::any_other_than(&mut connection, Entrance::Server.as_str()).await?)
+    }
+}

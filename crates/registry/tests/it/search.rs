@@ -1,0 +1,29 @@
+use serde_json::json;
+
+use crate::support::{Yard, name};
+
+on_both_engines!(search_follows_releases_and_never_sees_drafts, a_damaged_index_is_rebuilt);
+
+async fn finds(yard: &Yard, query: &str) -> bool {
+    yard.call("p", "find_skills", json!({"query": query})).await.unwrap().contains("team/a")
+}
+
+async fn search_follows_releases_and_never_sees_drafts(yard: &mut Yard) {
+    yard.release("team/a", "Handle refunds.").await;
+    yard.profile("p", &["team"]).await;
+    yard.draft("team/a", "Handle invoices.").await;
+    assert_eq!((finds(yard, "refund").await, finds(yard, "invoice").await), (true, false));
+    yard.publish("team").await;
+    assert_eq!((finds(yard, "refund").await, finds(yard, "invoice").await), (false, true));
+    yard.registry.set_archived(&yard.admin, &name("team/a"), true).await.unwrap();
+    assert!(!finds(yard, "invoice").await);
+}
+
+async fn a_damaged_index_is_rebuilt(yard: &mut Yard) {
+    yard.release("team/a", "Handle refunds.").await;
+    yard.profile("p", &["team"]).await;
+    assert!(finds(yard, "refund").await);
+    std::fs::write(yard.folder.path().join("search-1/meta.json"), "{").unwrap();
+    yard.restart().await;
+    assert!(finds(yard, "refund").await);
+}

@@ -1,0 +1,200 @@
+use std::{
+    io::Write,
+    sync::{Arc, Mutex, Once},
+};
+
+use jiff::{SignedDuration, Timestamp};
+use skillyard_api::{Grant, ImportOptions, ImportReport, NewProfile, NewToken, NewUser, ProfileChange, Right};
+use skillyard_format::source::{Entry, Found, LazyFile, Source};
+use skillyard_offer::{Library, tools::Call};
+use skillyard_registry::{Actor, Config, Credentials, Entrance, Reader, Registry};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use tempfile::TempDir;
+
+/// Runs each test on SQLite and, where `SKILLYARD_TEST_POSTGRES` names a server, on PostgreSQL.
+macro_rules! on_both_engines {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn sqlite() {
+                super::$test(&mut crate::support::Yard::start(None).await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn postgres() {
+                if let Some(database) = crate::support::Postgres::create().await {
+                    super::$test(&mut crate::support::Yard::start(Some(database.url.clone())).await).await;
+                    database.remove().await;
+                }
+            }
+        }
+    )+};
+}
+
+pub(crate) struct Postgres {
+    server: String,
+    name: String,
+    pub(crate) url: String,
+}
+
+impl Postgres {
+    pub(crate) async fn create() -> Option<Self> {
+        let Some(server) = std::env::var_os("SKILLYARD_TEST_POSTGRES") else {
+            static SAID: Once = Once::new();
+            // Written directly, because the harness hides what a passing test prints.
+            SAID.call_once(|| {
+                writeln!(std::io::stderr(), "skipped: the PostgreSQL half, as SKILLYARD_TEST_POSTGRES is not set")
+                    .unwrap()
+            });
+            return None;
+        };
+        let (server, name) = (server.into_string().unwrap(), format!("skillyard_test_{}", getrandom::u64().unwrap()));
+        execute(&server, &format!("CREATE DATABASE {name}")).await;
+        let mut url = url::Url::parse(&server).unwrap();
+        url.set_path(&name);
+        Some(Self { server, name, url: url.into() })
+    }
+
+    pub(crate) async fn remove(self) {
+        execute(&self.server, &format!("DROP DATABASE {} WITH (FORCE)", self.name)).await;
+    }
+}
+
+async fn connect(url: &str) -> AnyConnection {
+    sqlx::any::install_default_drivers();
+    AnyConnection::connect(url).await.unwrap()
+}
+
+async fn execute(url: &str, sql: &str) {
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connect(url).await).await.unwrap();
+}
+
+pub(crate) fn name<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
+    text.parse().unwrap()
+}
+
+pub(crate) fn skill_md(name: &str, body: &str) -> String {
+    format!("---\nname: {name}\ndescription: Use when a task needs {name}.\n---\n{body}\n")
+}
+
+pub(crate) fn found(files: &[(&str, &str)]) -> Found {
+    let mut source = Source::new("source");
+    for (path, text) in files {
+        source.add(path, Entry::File(LazyFile::holding(text.to_string().into(), path.ends_with(".sh")))).unwrap();
+    }
+    source.find_skills().unwrap()
+}
+
+/// A real registry with an admin. Only its clock is fake.
+pub(crate) struct Yard {
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) admin: Actor,
+    pub(crate) admin_token: String,
+    pub(crate) folder: TempDir,
+    pub(crate) database_url: Option<String>,
+    now: Arc<Mutex<Timestamp>>,
+}
+
+impl Yard {
+    pub(crate) async fn start(database_url: Option<String>) -> Self {
+        let (folder, now) =
+            (TempDir::with_prefix("data 100% #1?").unwrap(), Arc::new(Mutex::new(name("2027-01-01T09:00:00Z"))));
+        let registry = Registry::open(config(&folder, &database_url, &now)).await.unwrap();
+        let mut admin_token = String::new();
+        let keep = |token: &str| {
+            admin_token = token.to_owned();
+            Ok(())
+        };
+        registry.ensure_admin(false, keep).await.unwrap();
+        let admin = registry.authenticate(&admin_token, Entrance::Api, "tests").unwrap();
+        Self { registry, admin, admin_token, folder, database_url, now }
+    }
+
+    pub(crate) fn config(&self) -> Config {
+        config(&self.folder, &self.database_url, &self.now)
+    }
+
+    pub(crate) async fn restart(&mut self) {
+        self.registry.close().await.unwrap();
+        self.registry = Registry::open(self.config()).await.unwrap();
+    }
+
+    pub(crate) fn pass_hours(&self, hours: i64) {
+        *self.now.lock().unwrap() += SignedDuration::from_hours(hours);
+    }
+
+    fn url(&self) -> String {
+        let file = url::Url::from_file_path(self.folder.path().join("skillyard.db")).unwrap();
+        self.database_url.clone().unwrap_or(format!("sqlite://{}", file.path()))
+    }
+
+    /// Reaches past the registry, as someone with the database's password could.
+    pub(crate) async fn sql(&self, sql: &str) {
+        execute(&self.url(), sql).await;
+    }
+
+    pub(crate) async fn count(&self, sql: &'static str) -> i64 {
+        sqlx::query_scalar(sql).fetch_one(&mut connect(&self.url()).await).await.unwrap()
+    }
+
+    pub(crate) async fn import(&self, collection: &str, files: &[(&str, &str)]) -> ImportReport {
+        self.registry.import(&self.admin, &name(collection), found(files), &ImportOptions::default()).await.unwrap()
+    }
+
+    pub(crate) async fn draft(&self, id: &str, body: &str) -> ImportReport {
+        let (collection, skill) = id.split_once('/').unwrap();
+        self.import(collection, &[(&format!("{skill}/SKILL.md"), &skill_md(skill, body))]).await
+    }
+
+    pub(crate) async fn publish(&self, collection: &str) {
+        self.registry.publish(&self.admin, &name(collection), None).await.unwrap();
+    }
+
+    pub(crate) async fn release(&self, id: &str, body: &str) {
+        self.draft(id, body).await;
+        self.publish(id.split_once('/').unwrap().0).await;
+    }
+
+    pub(crate) async fn profile(&self, profile: &str, collections: &[&str]) {
+        let collections = collections.iter().map(|collection| name(collection)).collect();
+        let new = NewProfile { name: name(profile), collections, public: false, skill_tools: None };
+        self.registry.create_profile(&self.admin, new).await.unwrap();
+    }
+
+    pub(crate) async fn allow(&self, profile: &str, user: &str) {
+        let change = ProfileChange { allow: vec![name(user)], ..Default::default() };
+        self.registry.change_profile(&self.admin, &name(profile), change).await.unwrap();
+    }
+
+    /// A user with these rights on `team`, and their token.
+    pub(crate) async fn user(&self, user: &str, rights: &[Right]) -> (Actor, String) {
+        self.registry.add_user(&self.admin, &NewUser { name: name(user), admin: false }).await.unwrap();
+        for &right in rights {
+            self.registry
+                .set_grant(&self.admin, &name(user), Grant { collection: name("team"), right }, true)
+                .await
+                .unwrap();
+        }
+        let token = self.registry.create_token(&self.admin, &name(user), &NewToken::default()).await.unwrap().token;
+        (self.registry.authenticate(&token, Entrance::Api, "tests").unwrap(), token)
+    }
+
+    pub(crate) fn reader(&self, profile: &str) -> Reader {
+        self.registry.reader(Credentials::new(Some(&self.admin_token)), Some(profile)).unwrap()
+    }
+
+    pub(crate) async fn call(&self, profile: &str, tool: &str, arguments: serde_json::Value) -> Result<String, String> {
+        skillyard_offer::answer(&self.reader(profile), Call::parse(tool, arguments).unwrap()?).await.unwrap()
+    }
+}
+
+/// Each served skill with its revision, such as `team/a@2`.
+pub(crate) fn served(reader: &Reader) -> Vec<String> {
+    reader.view().releases().map(|release| format!("{}@{}", release.id, release.revision)).collect()
+}
+
+fn config(folder: &TempDir, database_url: &Option<String>, now: &Arc<Mutex<Timestamp>>) -> Config {
+    let now = now.clone();
+    let clock = Arc::new(move || *now.lock().unwrap());
+    Config { database_url: database_url.clone(), clock, ..Config::new(folder.path(), "http://localhost") }
+}
