@@ -1,0 +1,86 @@
+//! Skillyard over HTTP: MCP for clients and REST for people's tools. Handlers only decode, call the registry and render.
+
+mod guard;
+mod listener;
+mod mcp;
+mod rest;
+mod seed;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use axum::{
+    Router,
+    body::Body,
+    http::{HeaderValue, Request, header::RETRY_AFTER},
+    response::{IntoResponse, Response},
+};
+pub use listener::serve;
+pub use seed::{SEED_COLLECTION, SEED_PROFILE, seed};
+use skillyard_api::ErrorCode;
+use skillyard_registry::Registry;
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+use url::Url;
+
+use crate::{guard::Guard, mcp::Mcp, rest::Refusal};
+
+pub const DEFAULT_CACHE_MIB: u64 = 256;
+
+pub struct Options {
+    /// The URL under which clients reach the server.
+    pub public_url: Url,
+    /// Memory for repeated answers. Zero sends every request through the MCP library.
+    pub cache_bytes: u64,
+    /// Ends open streams, and the server.
+    pub stop: CancellationToken,
+}
+
+pub struct App {
+    guard: Guard,
+    mcp: Mcp,
+    rest: Router,
+    ready: AtomicBool,
+    stop: CancellationToken,
+}
+
+impl App {
+    /// Until [`Self::set_ready`], only `/healthz` answers 200.
+    pub fn new(registry: Arc<Registry>, options: Options) -> Arc<Self> {
+        Arc::new(Self {
+            guard: Guard::new(&options.public_url),
+            mcp: Mcp::new(registry.clone(), options.cache_bytes, options.stop.clone()),
+            rest: rest::router(registry),
+            ready: AtomicBool::new(false),
+            stop: options.stop,
+        })
+    }
+
+    pub fn set_ready(&self) {
+        self.ready.store(true, Ordering::Release);
+    }
+
+    /// MCP is routed here, ahead of the router, which would cost a cached read a fifth of its time.
+    pub async fn handle(&self, request: Request<Body>) -> Response {
+        let path = request.uri().path();
+        if path == "/healthz" {
+            return "ok\n".into_response();
+        }
+        if !self.ready.load(Ordering::Acquire) {
+            let refusal = Refusal::new(ErrorCode::Unavailable, "the server is starting. Try again in a moment.");
+            return ([(RETRY_AFTER, HeaderValue::from_static("1"))], refusal).into_response();
+        }
+        if path == "/readyz" {
+            return "ready\n".into_response();
+        }
+        if let Err(refusal) = self.guard.check(request.headers()) {
+            return refusal.into_response();
+        }
+        if path == "/mcp" || path.starts_with("/mcp/") {
+            return self.mcp.handle(request).await;
+        }
+        Box::pin(self.rest.clone().oneshot(request)).await.into_response()
+    }
+}

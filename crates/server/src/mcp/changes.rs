@@ -1,0 +1,76 @@
+//! `list_changed`, through `subscriptions/listen` and on the older versions' event stream.
+
+use std::convert::Infallible;
+
+use axum::{
+    http::{HeaderMap, header::ACCEPT},
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures_util::{Stream, StreamExt, stream};
+use rmcp::{
+    model::{
+        PromptListChangedNotification, ProtocolVersion, ResourceListChangedNotification, ServerJsonRpcMessage,
+        ServerNotification, ToolListChangedNotification,
+    },
+    service::SubscriptionContext,
+};
+use skillyard_offer::{Library, Listings};
+use skillyard_registry::Reader;
+use tokio_util::sync::CancellationToken;
+
+use super::{VERSION_HEADER, handler::VERSIONS};
+
+/// A notification for each of the caller's own lists that changes. It ends when the caller is no longer let in.
+fn notifications(reader: &Reader) -> impl Stream<Item = ServerNotification> + use<> {
+    let mut changes = reader.registry().changes();
+    // Something may have changed since the request was let in.
+    changes.mark_changed();
+    let start = (reader.reopen().ok(), reader.view().listings(), changes);
+    let batches = stream::unfold(start, |(reader, before, mut changes)| async move {
+        let reader = reader?;
+        changes.changed().await.ok()?;
+        let reader = reader.reopen().ok()?;
+        let now = reader.view().listings();
+        Some((stream::iter(differences(before, now)), (Some(reader), now, changes)))
+    });
+    batches.flatten()
+}
+
+fn differences(before: Listings, now: Listings) -> impl Iterator<Item = ServerNotification> {
+    [
+        (before.tools != now.tools).then(|| ToolListChangedNotification::default().into()),
+        (before.prompts != now.prompts).then(|| PromptListChangedNotification::default().into()),
+        (before.resources != now.resources).then(|| ResourceListChangedNotification::default().into()),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+pub(super) async fn listen(reader: &Reader, context: &SubscriptionContext) {
+    let send = |notification| async {
+        // The sink refuses what the client did not ask for, and a client that has gone cancels the context.
+        let _ = context.sink().send(notification).await;
+    };
+    notifications(reader).take_until(context.cancelled()).for_each(send).await;
+}
+
+/// Whether this GET is an older client opening its event stream, which rmcp serves only within a session.
+pub(super) fn is_event_stream_request(headers: &HeaderMap) -> bool {
+    let accepts = |accept: &str| accept.to_ascii_lowercase().contains("text/event-stream");
+    let mut older = VERSIONS.iter().filter(|&version| *version != ProtocolVersion::V_2026_07_28);
+    headers.get_all(ACCEPT).iter().any(|accept| accept.to_str().is_ok_and(accepts))
+        && headers.get(VERSION_HEADER).is_none_or(|given| older.any(|version| given == version.as_str()))
+}
+
+pub(super) fn event_stream(reader: Reader, stop: CancellationToken) -> Response {
+    let messages = notifications(&reader).filter_map(|notification| async {
+        Event::default().json_data(ServerJsonRpcMessage::notification(notification)).ok()
+    });
+    // Some proxies hold the headers back until there is a body.
+    let events = stream::iter([Event::default().comment("open")]).chain(messages).take_until(stop.cancelled_owned());
+    let sse = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
+    ([("x-accel-buffering", "no")], sse).into_response()
+}

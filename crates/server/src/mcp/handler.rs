@@ -1,0 +1,113 @@
+//! Connects rmcp's methods to the three projections of the catalog.
+
+use std::{borrow::Cow, sync::Arc};
+
+use axum::http::request::Parts;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::*,
+    service::{RequestContext, SubscriptionContext},
+};
+use skillyard_offer::INSTRUCTIONS;
+use skillyard_registry::Reader;
+
+use super::{changes, extension, tools};
+
+pub(super) const VERSIONS: [ProtocolVersion; 4] = [
+    ProtocolVersion::V_2025_03_26,
+    ProtocolVersion::V_2025_06_18,
+    ProtocolVersion::V_2025_11_25,
+    ProtocolVersion::V_2026_07_28,
+];
+
+pub(super) type Reply<T> = Result<T, ErrorData>;
+type Context = RequestContext<RoleServer>;
+type Paging = Option<PaginatedRequestParams>;
+
+pub(super) struct Handler;
+
+fn reader(context: &Context) -> Reply<&Reader> {
+    let reader = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Arc<Reader>>());
+    reader.map(Arc::as_ref).ok_or_else(|| ErrorData::internal_error("the request was not authenticated", None))
+}
+
+fn cursor(paging: &Paging) -> Option<&str> {
+    paging.as_ref()?.cursor.as_deref()
+}
+
+/// The cause goes to the log, since it may name the database.
+pub(super) fn failed(error: skillyard_registry::Error) -> ErrorData {
+    tracing::error!("cannot answer an MCP request: {error}");
+    ErrorData::internal_error("the server could not read its storage. Try again.", None)
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .enable_resources()
+            .enable_resources_list_changed()
+            .enable_skills_with_directory_read();
+        ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new("skillyard", env!("CARGO_PKG_VERSION")).with_title("Skillyard"))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        static SUPPORTED: [ProtocolVersion; 4] = VERSIONS;
+        Cow::Borrowed(&SUPPORTED)
+    }
+
+    async fn list_skills(&self, paging: Paging, context: Context) -> Reply<ListSkillsResult> {
+        extension::list_skills(reader(&context)?, cursor(&paging))
+    }
+
+    async fn get_skill(&self, request: GetSkillRequestParams, context: Context) -> Reply<GetSkillResult> {
+        extension::get_skill(reader(&context)?, &request.uri)
+    }
+
+    async fn list_resources(&self, paging: Paging, context: Context) -> Reply<ListResourcesResult> {
+        extension::list_resources(reader(&context)?, cursor(&paging))
+    }
+
+    async fn read_resource(&self, request: ReadResourceRequestParams, context: Context) -> Reply<ReadResourceResponse> {
+        extension::read_file(reader(&context)?, request.uri).await.map(Into::into)
+    }
+
+    async fn read_resource_directory(
+        &self,
+        request: ReadResourceDirectoryRequestParams,
+        context: Context,
+    ) -> Reply<ReadResourceDirectoryResult> {
+        extension::read_directory(reader(&context)?, &request.uri, request.cursor.as_deref())
+    }
+
+    async fn list_tools(&self, paging: Paging, context: Context) -> Reply<ListToolsResult> {
+        tools::list_tools(reader(&context)?, cursor(&paging))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
+        tools::call_tool(reader(&context)?, request).await.map(Into::into)
+    }
+
+    async fn list_prompts(&self, paging: Paging, context: Context) -> Reply<ListPromptsResult> {
+        tools::list_prompts(reader(&context)?, cursor(&paging))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Reply<GetPromptResponse> {
+        tools::get_prompt(reader(&context)?, request).await.map(Into::into)
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        // rmcp keeps only what the capabilities advertise.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
+        changes::listen(reader(context.request_context())?, &context).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! `/mcp` and `/mcp/PROFILE`. rmcp speaks the protocol; this is the door in front of it.
+
+mod changes;
+mod extension;
+mod fast;
+mod handler;
+mod listing;
+mod tools;
+
+use std::sync::Arc;
+
+use axum::{
+    body::Body,
+    http::{Method, Request, request::Parts},
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+};
+use skillyard_api::ErrorCode;
+use skillyard_registry::{Credentials, Reader, Registry};
+use tokio_util::sync::CancellationToken;
+
+use self::{fast::AnswerCache, handler::Handler};
+use crate::rest::{Refusal, bearer};
+
+const REQUEST_BYTES: usize = 4 << 20;
+const VERSION_HEADER: &str = "mcp-protocol-version";
+
+pub(crate) struct Mcp {
+    registry: Arc<Registry>,
+    protocol: StreamableHttpService<Handler, NeverSessionManager>,
+    cache: Option<AnswerCache>,
+    stop: CancellationToken,
+}
+
+impl Mcp {
+    pub(crate) fn new(registry: Arc<Registry>, cache_bytes: u64, stop: CancellationToken) -> Self {
+        // No sessions, so any node can answer any request. Host and Origin were checked before authentication.
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(REQUEST_BYTES)
+            .with_cancellation_token(stop.clone())
+            .disable_allowed_hosts();
+        let protocol = StreamableHttpService::new(|| Ok(Handler), Arc::new(NeverSessionManager::default()), config);
+        Self { registry, protocol, cache: (cache_bytes > 0).then(|| AnswerCache::new(cache_bytes)), stop }
+    }
+
+    pub(crate) async fn handle(&self, request: Request<Body>) -> Response {
+        self.answer(request).await.unwrap_or_else(IntoResponse::into_response)
+    }
+
+    async fn answer(&self, request: Request<Body>) -> Result<Response, Refusal> {
+        let (parts, body) = request.into_parts();
+        let profile = parts.uri.path().trim_end_matches('/').strip_prefix("/mcp/");
+        let reader = self.registry.reader(Credentials::new(bearer(&parts.headers)), profile)?;
+        if parts.method == Method::GET && changes::is_event_stream_request(&parts.headers) {
+            return Ok(changes::event_stream(reader, self.stop.clone()));
+        }
+        let body = read_body(body).await?;
+        let found =
+            self.cache.as_ref().and_then(|cache| Some((cache, fast::Repeatable::recognise(&parts, &body, &reader)?)));
+        let Some((cache, repeatable)) = found else {
+            return Ok(self.through_rmcp(parts, body.clone(), Arc::new(reader)).await);
+        };
+        if let Some(response) = cache.repeat(&repeatable, &reader) {
+            return Ok(response);
+        }
+        let reader = Arc::new(reader);
+        let response = self.through_rmcp(parts, body.clone(), reader.clone()).await;
+        Ok(cache.remember(repeatable, &reader, response).await)
+    }
+
+    /// Boxed, so that a cached read does not carry the size of rmcp's future.
+    async fn through_rmcp(&self, mut parts: Parts, body: Bytes, reader: Arc<Reader>) -> Response {
+        parts.extensions.insert(reader);
+        Box::pin(self.protocol.handle(Request::from_parts(parts, Full::new(body)))).await.map(Body::new)
+    }
+}
+
+async fn read_body(body: Body) -> Result<Bytes, Refusal> {
+    match Limited::new(body, REQUEST_BYTES).collect().await {
+        Ok(body) => Ok(body.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => {
+            Err(Refusal::new(ErrorCode::TooLarge, "an MCP request may hold at most 4 MiB"))
+        }
+        Err(_) => Err(Refusal::new(ErrorCode::Invalid, "the request's body broke off")),
+    }
+}

@@ -1,0 +1,75 @@
+//! The catalog as tools and prompts, for clients without the Skills extension.
+
+use rmcp::{ErrorData, model::*};
+use serde_json::Value;
+use skillyard_offer::{
+    Library, Release, answer, prompt_text,
+    tools::{Call, Definition, fixed},
+};
+use skillyard_registry::Reader;
+
+use super::{
+    handler::{Reply, failed},
+    listing::{listed, page},
+};
+
+const TASK: &str = "task";
+
+fn tool(definition: Definition) -> Tool {
+    let hints = ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+    Tool::new(definition.name, definition.description, definition.input_schema)
+        .with_title(definition.title)
+        .with_annotations(hints)
+}
+
+pub(super) fn list_tools(reader: &Reader, cursor: Option<&str>) -> Reply<ListToolsResult> {
+    let view = reader.view();
+    let mut page = page(view, cursor, Release::is_for_models)?;
+    if !view.lists_skill_tools() {
+        (page.releases, page.next) = (Vec::new(), None);
+    }
+    let first = cursor.is_none_or(str::is_empty).then(fixed).into_iter().flatten();
+    let definitions = first.chain(page.releases.iter().map(|release| Definition::of_skill(release)));
+    listed!(ListToolsResult, reader, definitions.map(tool), page.next)
+}
+
+pub(super) async fn call_tool(reader: &Reader, request: CallToolRequestParams) -> Reply<CallToolResult> {
+    let call = Call::parse(&request.name, Value::Object(request.arguments.unwrap_or_default()));
+    let outcome =
+        match call.ok_or_else(|| ErrorData::invalid_params(format!("Unknown tool: {}", request.name), None))? {
+            Ok(call) => answer(reader, call).await.map_err(failed)?,
+            Err(mistake) => Err(mistake),
+        };
+    // Text alone: when a result has structured content, some clients show the model nothing else.
+    Ok(match outcome {
+        Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
+    })
+}
+
+pub(super) fn list_prompts(reader: &Reader, cursor: Option<&str>) -> Reply<ListPromptsResult> {
+    let page = page(reader.view(), cursor, |_| true)?;
+    let prompts = page.releases.iter().map(|release| {
+        let task = PromptArgument::new(TASK).with_description("What to use the skill on.").with_required(false);
+        Prompt::new(release.tool.as_str(), Some(release.frontmatter.description()), Some(vec![task]))
+            .with_title(release.id.to_string())
+    });
+    listed!(ListPromptsResult, reader, prompts, page.next)
+}
+
+pub(super) async fn get_prompt(reader: &Reader, request: GetPromptRequestParams) -> Reply<GetPromptResult> {
+    let release = reader.view().by_tool(&request.name).ok_or_else(|| {
+        ErrorData::invalid_params(
+            format!("No prompt {} is served here. It may have been withdrawn.", request.name),
+            None,
+        )
+    })?;
+    let task = request
+        .arguments
+        .as_ref()
+        .and_then(|arguments| arguments.get(TASK)?.as_str())
+        .filter(|task| !task.trim().is_empty());
+    let text = prompt_text(reader, release, task).await.map_err(failed)?;
+    Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
+        .with_description(release.frontmatter.description()))
+}

@@ -1,0 +1,60 @@
+//! Extractors whose failures are [`Refusal`]s, like every other error of the API.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Request},
+    http::{
+        HeaderMap,
+        header::{AUTHORIZATION, USER_AGENT},
+        request::Parts,
+    },
+};
+use serde::de::DeserializeOwned;
+use skillyard_api::CLI_AGENT;
+use skillyard_registry::{Actor, Entrance, Error, Registry};
+
+use super::Refusal;
+
+/// The secret in `Authorization: Bearer`, if the request has that scheme.
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+pub(super) struct Caller(pub(super) Actor);
+
+impl FromRequestParts<Arc<Registry>> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, registry: &Arc<Registry>) -> Result<Self, Refusal> {
+        let client = parts.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok()).unwrap_or_default();
+        let entrance = if client.starts_with(CLI_AGENT) { Entrance::Cli } else { Entrance::Api };
+        Ok(Self(registry.authenticate(bearer(&parts.headers).ok_or(Error::Unauthenticated)?, entrance, client)?))
+    }
+}
+
+macro_rules! refusing {
+    ($($name:ident),+) => {$(
+        pub(super) struct $name<T>(pub(super) T);
+
+        impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for $name<T> {
+            type Rejection = Refusal;
+
+            async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+                Ok(Self(axum::extract::$name::from_request_parts(parts, state).await?.0))
+            }
+        }
+    )+};
+}
+refusing!(Path, Query);
+
+pub(super) struct Input<T>(pub(super) T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Input<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        Ok(Self(axum::Json::from_request(request, state).await?.0))
+    }
+}

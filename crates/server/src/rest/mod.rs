@@ -1,0 +1,40 @@
+//! `/api/v1`. The OpenAPI document is made from the same routes that serve.
+
+mod access;
+mod collections;
+mod extract;
+mod openapi;
+mod profiles;
+mod refusal;
+mod skills;
+mod transfer;
+
+use std::sync::Arc;
+
+use axum::{Json, Router, routing::get};
+pub(crate) use extract::bearer;
+pub(crate) use refusal::Refusal;
+use skillyard_api::{BASE_PATH, ErrorCode};
+use skillyard_registry::Registry;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+type Routes = OpenApiRouter<Arc<Registry>>;
+type State = axum::extract::State<Arc<Registry>>;
+type Reply<T> = Result<Json<T>, Refusal>;
+
+pub(crate) fn router(registry: Arc<Registry>) -> Router {
+    let routes = [collections::routes(), transfer::routes(), skills::routes(), profiles::routes(), access::routes()];
+    let routes = routes.into_iter().fold(Routes::new(), Routes::merge);
+    let (router, mut document) =
+        Routes::with_openapi(openapi::Document::openapi()).nest(BASE_PATH, routes).split_for_parts();
+    openapi::complete(&mut document);
+    let document = Arc::new(document);
+    router
+        .route(&format!("{BASE_PATH}/openapi.json"), get(async move || Json(document)))
+        .route("/", get(format!("Skillyard is running.\n\nMCP:  /mcp/PROFILE\nREST: {BASE_PATH}/openapi.json\n")))
+        .fallback(async || {
+            Refusal::new(ErrorCode::NotFound, format!("there is nothing at this path. See {BASE_PATH}/openapi.json."))
+        })
+        .with_state(registry)
+}

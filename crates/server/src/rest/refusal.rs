@@ -1,0 +1,75 @@
+//! The one place where errors become HTTP.
+
+use axum::{
+    Json,
+    extract::rejection::{JsonRejection, PathRejection, QueryRejection},
+    http::{HeaderValue, StatusCode, header::WWW_AUTHENTICATE},
+    response::{IntoResponse, Response},
+};
+use skillyard_api::{ErrorBody, ErrorCode};
+use skillyard_format::source::SourceError;
+use skillyard_registry::Error;
+
+#[derive(Debug)]
+pub(crate) struct Refusal(ErrorBody);
+
+impl Refusal {
+    pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self(ErrorBody { code, error: message.into() })
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let code = match &error {
+            Error::Unauthenticated => ErrorCode::Unauthenticated,
+            Error::AdminOnly(_) | Error::NeedsRight { .. } => ErrorCode::Forbidden,
+            Error::NotFound { .. } => ErrorCode::NotFound,
+            Error::Exists { .. } => ErrorCode::Conflict,
+            Error::Source(SourceError::TooLarge | SourceError::TooManyEntries) => ErrorCode::TooLarge,
+            Error::Invalid(_) | Error::Source(_) => ErrorCode::Invalid,
+            Error::DataFolder { .. }
+            | Error::DataFolderInUse(_)
+            | Error::NewerDatabase { .. }
+            | Error::Corrupt(_)
+            | Error::Database(_)
+            | Error::Internal(_) => {
+                tracing::error!("cannot answer a request: {error}");
+                return Self::new(ErrorCode::Internal, "the server failed. Its log has the cause.");
+            }
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+macro_rules! from_rejections {
+    ($($rejection:ty),+) => {$(
+        impl From<$rejection> for Refusal {
+            fn from(rejection: $rejection) -> Self {
+                let is_too_large = rejection.status() == StatusCode::PAYLOAD_TOO_LARGE;
+                Self::new(if is_too_large { ErrorCode::TooLarge } else { ErrorCode::Invalid }, rejection.body_text())
+            }
+        }
+    )+};
+}
+from_rejections!(JsonRejection, PathRejection, QueryRejection);
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self.0.code {
+            ErrorCode::Invalid => StatusCode::BAD_REQUEST,
+            ErrorCode::Unauthenticated => StatusCode::UNAUTHORIZED,
+            ErrorCode::Forbidden => StatusCode::FORBIDDEN,
+            ErrorCode::NotFound => StatusCode::NOT_FOUND,
+            ErrorCode::Conflict => StatusCode::CONFLICT,
+            ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let mut response = (status, Json(self.0)).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"skillyard\""));
+        }
+        response
+    }
+}

@@ -1,0 +1,86 @@
+use axum::{
+    Json,
+    http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
+    response::IntoResponse,
+};
+use skillyard_api::{FileQuery, PublishReport, RevisionQuery, Skill, SkillDetails, SkillQuery, Skills};
+use skillyard_format::{CollectionName, SkillId, SkillName};
+use utoipa_axum::routes;
+
+use super::{
+    Refusal, Reply, Routes, State,
+    extract::{Caller, Path, Query},
+    transfer::Binary,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_skills))
+        .routes(routes!(get_skill))
+        .routes(routes!(get_file))
+        .routes(routes!(publish_skill))
+        .routes(routes!(archive_skill, unarchive_skill))
+}
+
+/// List skills, drafts included, 1,000 at a time. Needs `read`.
+#[utoipa::path(get, path = "/skills", tag = "skills", params(SkillQuery), responses((status = OK, body = Skills)))]
+async fn list_skills(registry: State, Caller(actor): Caller, Query(query): Query<SkillQuery>) -> Reply<Skills> {
+    Ok(Json(registry.skills(&actor, &query).await?))
+}
+
+/// Describe a skill and one of its revisions. Needs `read`.
+#[utoipa::path(get, path = "/skills/{collection}/{name}", tag = "skills", params(RevisionQuery), responses((status = OK, body = SkillDetails)))]
+async fn get_skill(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+    Query(query): Query<RevisionQuery>,
+) -> Reply<SkillDetails> {
+    Ok(Json(registry.skill(&actor, &SkillId { collection, name }, &query).await?))
+}
+
+/// Fetch one file's exact bytes. Needs `read`.
+#[utoipa::path(
+    get, path = "/skills/{collection}/{name}/file", tag = "skills", params(FileQuery),
+    responses((status = OK, body = inline(Binary), content_type = "application/octet-stream"))
+)]
+async fn get_file(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+    Query(query): Query<FileQuery>,
+) -> Result<impl IntoResponse, Refusal> {
+    let bytes = registry.file(&actor, &SkillId { collection, name }, &query).await?;
+    // Never the file's own type: a browser would run a skill's HTML or SVG as this server's page.
+    Ok(([(CONTENT_TYPE, "application/octet-stream"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], bytes))
+}
+
+/// Release the latest revision. Needs `publish`.
+#[utoipa::path(post, path = "/skills/{collection}/{name}/publish", tag = "skills", responses((status = OK, body = PublishReport)))]
+async fn publish_skill(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+) -> Reply<PublishReport> {
+    Ok(Json(registry.publish(&actor, &collection, Some(&name)).await?))
+}
+
+/// Hide a skill from clients and lists. Needs `publish`.
+#[utoipa::path(put, path = "/skills/{collection}/{name}/archived", tag = "skills", responses((status = OK, body = Skill)))]
+async fn archive_skill(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+) -> Reply<Skill> {
+    Ok(Json(registry.set_archived(&actor, &SkillId { collection, name }, true).await?))
+}
+
+/// Bring an archived skill back, with the release that it had. Needs `publish`.
+#[utoipa::path(delete, path = "/skills/{collection}/{name}/archived", tag = "skills", responses((status = OK, body = Skill)))]
+async fn unarchive_skill(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+) -> Reply<Skill> {
+    Ok(Json(registry.set_archived(&actor, &SkillId { collection, name }, false).await?))
+}

@@ -1,0 +1,143 @@
+//! Archives in and out.
+
+use std::io::{self, BufWriter, Write};
+
+use axum::{
+    Json,
+    body::Body,
+    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+    response::IntoResponse,
+};
+use bytes::Bytes;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use skillyard_api::{ArchiveFormat, ErrorCode, ExportQuery, ImportOptions, ImportReport};
+use skillyard_format::{
+    CollectionName,
+    archive::ArchiveWriter,
+    limits::{MIB, UPLOAD_BYTES},
+    source::{Found, Source, SourceError},
+};
+use skillyard_registry::{Error, Export};
+use tokio::{
+    runtime::Handle,
+    sync::{Semaphore, SemaphorePermit, mpsc},
+    task::spawn_blocking,
+};
+use utoipa_axum::routes;
+
+use super::{
+    Refusal, Reply, Routes, State,
+    extract::{Caller, Path, Query},
+};
+
+/// Room for a tar's headers beside the largest upload.
+const BODY_BYTES: u64 = UPLOAD_BYTES + 64 * MIB;
+
+/// An upload is held in memory while it is imported, so only a few are unpacked at once.
+static UNPACKING: Semaphore = Semaphore::const_new(3);
+
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub(super) struct Binary(());
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(import)).routes(routes!(export))
+}
+
+/// Save the skills in a zip, tar, tar.gz or `SKILL.md` as drafts. Needs `author`.
+///
+/// For an admin, a missing collection is created. A refused skill stops no other, and the status is still 200.
+#[utoipa::path(
+    post, path = "/collections/{collection}/import", tag = "collections", params(ImportOptions),
+    request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = OK, body = ImportReport))
+)]
+async fn import(
+    registry: State,
+    Caller(actor): Caller,
+    Path(collection): Path<CollectionName>,
+    Query(options): Query<ImportOptions>,
+    body: Body,
+) -> Reply<ImportReport> {
+    registry.check_import(&actor, &collection)?;
+    let (found, _turn) = unpack(options.file_name.clone(), body).await?;
+    Ok(Json(registry.import(&actor, &collection, found, &options).await?))
+}
+
+pub(super) async fn unpack(
+    file_name: String,
+    body: Body,
+) -> Result<(Found, Option<SemaphorePermit<'static>>), Refusal> {
+    if http_body::Body::size_hint(&body).lower() > BODY_BYTES {
+        return Err(Error::from(SourceError::TooLarge).into());
+    }
+    let bytes = match Limited::new(body, BODY_BYTES as usize).collect().await {
+        Ok(body) => body.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => return Err(Error::from(SourceError::TooLarge).into()),
+        Err(_) => return Err(Refusal::new(ErrorCode::Invalid, "the upload broke off. Nothing was imported.")),
+    };
+    let turn = UNPACKING.acquire().await.ok();
+    let file_name = if file_name.is_empty() { "upload".to_owned() } else { file_name };
+    let found = spawn_blocking(move || Source::from_upload(&file_name, bytes)?.find_skills()).await;
+    Ok((found.map_err(Error::from)?.map_err(Error::from)?, turn))
+}
+
+/// Download the latest revisions, one folder per skill. Needs `read`.
+///
+/// The same files always give the same bytes.
+#[utoipa::path(
+    get, path = "/collections/{collection}/export", tag = "collections", params(ExportQuery),
+    responses((status = OK, content((inline(Binary) = "application/zip"), (inline(Binary) = "application/x-tar"))))
+)]
+async fn export(
+    registry: State,
+    Caller(actor): Caller,
+    Path(collection): Path<CollectionName>,
+    Query(query): Query<ExportQuery>,
+) -> Result<impl IntoResponse, Refusal> {
+    let export = registry.export(&actor, &collection, query.skill.as_ref()).await?;
+    let format = query.format.unwrap_or(ArchiveFormat::Zip);
+    let (chunks, mut to_send) = mpsc::channel(4);
+    spawn_blocking(move || {
+        let out = BufWriter::with_capacity(256 << 10, Chunks(chunks.clone()));
+        let archive = if format == ArchiveFormat::Zip { ArchiveWriter::zip(out) } else { ArchiveWriter::tar(out) };
+        write_archive(export, archive, &chunks);
+    });
+    let name = query.skill.map_or(collection.to_string(), |name| name.to_string());
+    let mime = if format == ArchiveFormat::Zip { "application/zip" } else { "application/x-tar" };
+    let headers =
+        [(CONTENT_TYPE, mime.to_owned()), (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{format}\""))];
+    Ok((headers, Body::from_stream(futures_util::stream::poll_fn(move |context| to_send.poll_recv(context)))))
+}
+
+type ChunkSender = mpsc::Sender<io::Result<Bytes>>;
+
+fn write_archive(mut export: Export, mut archive: ArchiveWriter<impl Write>, chunks: &ChunkSender) {
+    let mut add_all = || loop {
+        let skills =
+            Handle::current().block_on(export.next()).inspect_err(|error| tracing::error!("cannot export: {error}"));
+        let skills = skills.map_err(io::Error::other)?;
+        if skills.is_empty() {
+            return Ok(());
+        }
+        skills.iter().try_for_each(|(name, files)| archive.add(name.as_str(), files))?;
+    };
+    match add_all() {
+        // The error goes out before the archive is dropped and ends itself, or a part would pass for the whole.
+        Err(error) => drop(chunks.blocking_send(Err(error))),
+        Ok(()) => drop(archive.finish().and_then(|mut out| out.flush())),
+    }
+}
+
+struct Chunks(ChunkSender);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+use skillyard_api::{ImportOptions, ImportReport, NewProfile};
+use skillyard_format::{import::batches, source::Found};
+use skillyard_registry::{Registry, Result};
+
+pub const SEED_COLLECTION: &str = "team";
+pub const SEED_PROFILE: &str = "default";
+
+/// Imports the skills into the first collection, publishes them and attaches that to the first profile.
+///
+/// The profile comes last, so a seeding that was cut short leaves the registry untouched and can be run again.
+pub async fn seed(registry: &Registry, found: Found, public: bool) -> Result<ImportReport> {
+    let actor = registry.operator();
+    let collection = SEED_COLLECTION.parse().expect("the name is valid");
+    let mut report = ImportReport { skills: Vec::new(), left_out: found.left_out };
+    for candidates in batches(found.candidates) {
+        let batch = Found { candidates, left_out: Vec::new() };
+        report.skills.extend(registry.import(&actor, &collection, batch, &ImportOptions::default()).await?.skills);
+    }
+    registry.publish(&actor, &collection, None).await?;
+    let name = SEED_PROFILE.parse().expect("the name is valid");
+    registry
+        .create_profile(&actor, NewProfile { name, collections: vec![collection], public, skill_tools: None })
+        .await?;
+    Ok(report)
+}

@@ -1,0 +1,9 @@
+#![allow(clippy::unwrap_used)]
+
+mod changes;
+mod door;
+mod extension;
+mod fast_path;
+mod rest;
+mod support;
+mod tools;
