@@ -1,0 +1,9 @@
+pub(crate) mod collection;
+pub(crate) mod export;
+pub(crate) mod import;
+pub(crate) mod profile;
+pub(crate) mod release;
+pub(crate) mod serve;
+pub(crate) mod skills;
+pub(crate) mod token;
+pub(crate) mod user;

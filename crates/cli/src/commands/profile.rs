@@ -1,0 +1,136 @@
+use skillyard_api::{NewProfile, Profile, ProfileChange, SkillTools};
+use skillyard_format::{CollectionName, ProfileName, UserName};
+
+use crate::{
+    Context, DONE, Outcome,
+    output::{Output, counted, joined},
+};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Create a profile, served at /mcp/P
+    Create {
+        #[arg(value_name = "P")]
+        name: ProfileName,
+        /// The collections that it serves
+        #[arg(long = "collection", short, num_args = 1.., value_delimiter = ',', value_name = "C")]
+        collections: Vec<CollectionName>,
+        /// Let anyone who can reach the server use it, without a token
+        #[arg(long)]
+        public: bool,
+        /// List one tool per skill; auto does so up to 40 skills
+        #[arg(long, default_value = "auto", value_name = "auto|on|off")]
+        skill_tools: SkillTools,
+    },
+    /// List the profiles that you may use
+    List,
+    /// Show a profile and its URL
+    Show(Named),
+    /// Change a profile's settings
+    #[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
+    Set {
+        #[command(flatten)]
+        profile: Named,
+        /// Let anyone who can reach the server use it, without a token
+        #[arg(long, group = "setting", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, value_name = "on|off")]
+        public: Option<bool>,
+        /// List one tool per skill; auto does so up to 40 skills
+        #[arg(long, group = "setting", value_name = "auto|on|off")]
+        skill_tools: Option<SkillTools>,
+    },
+    /// Serve collections on a profile
+    Attach(WithCollections),
+    /// Stop serving collections on a profile
+    Detach(WithCollections),
+    /// Let users load a profile's released skills
+    Allow(WithUsers),
+    /// Take users off a profile
+    Deny(WithUsers),
+    /// Delete a profile. Its collections stay
+    Delete(Named),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Named {
+    #[arg(value_name = "P")]
+    name: ProfileName,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct WithCollections {
+    #[command(flatten)]
+    profile: Named,
+    #[arg(required = true, value_name = "C")]
+    collections: Vec<CollectionName>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct WithUsers {
+    #[command(flatten)]
+    profile: Named,
+    #[arg(required = true, value_name = "USER")]
+    users: Vec<UserName>,
+}
+
+pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
+    let client = cx.connection.client()?;
+    let change = |profile: Named, change| client.change_profile(&profile.name, &change);
+    let unchanged = ProfileChange::default();
+    let profile = match command {
+        Command::Create { name, collections, public, skill_tools } => {
+            client.create_profile(&NewProfile { name, collections, public, skill_tools: Some(skill_tools) })
+        }
+        Command::Show(profile) => client.profile(&profile.name),
+        Command::Set { profile, public, skill_tools } => {
+            change(profile, ProfileChange { public, skill_tools, ..unchanged })
+        }
+        Command::Attach(with) => change(with.profile, ProfileChange { attach: with.collections, ..unchanged }),
+        Command::Detach(with) => change(with.profile, ProfileChange { detach: with.collections, ..unchanged }),
+        Command::Allow(with) => change(with.profile, ProfileChange { allow: with.users, ..unchanged }),
+        Command::Deny(with) => change(with.profile, ProfileChange { deny: with.users, ..unchanged }),
+        Command::List => {
+            let row = |it: &Profile| {
+                [it.name.to_string(), it.live_skills.to_string(), joined(&it.collections), it.url.clone(), access(it)]
+            };
+            cx.out.result(&client.profiles()?, |list| {
+                cx.out.table(["PROFILE", "SKILLS", "COLLECTIONS", "URL", "OPEN TO"], list.profiles.iter().map(row))
+            });
+            return DONE;
+        }
+        Command::Delete(Named { name }) => {
+            client.delete_profile(&name)?;
+            cx.out.result(&serde_json::json!({"deleted": name}), |_| {
+                cx.out.line(format_args!("Deleted the profile {name}."))
+            });
+            return DONE;
+        }
+    };
+    cx.out.result(&profile?, |profile| describe(&cx.out, profile));
+    DONE
+}
+
+fn access(profile: &Profile) -> String {
+    match &profile.members[..] {
+        _ if profile.public => "anyone, without a token".into(),
+        [] => "admins".into(),
+        members => format!("admins, {}", joined(members)),
+    }
+}
+
+fn describe(out: &Output, profile: &Profile) {
+    out.line(format_args!("Profile      {}", profile.name));
+    out.line(format_args!("MCP URL      {}", profile.url));
+    out.line(format_args!(
+        "Collections  {} ({})",
+        joined(&profile.collections),
+        counted(profile.live_skills, "live skill")
+    ));
+    out.line(format_args!("Open to      {}", access(profile)));
+    out.line(format_args!("Skill tools  {}", profile.skill_tools));
+    if !profile.public && profile.members.is_empty() {
+        out.hint(format_args!(
+            "To let someone in: `skillyard profile allow {} USER`, then `skillyard token create --user USER`.",
+            profile.name
+        ));
+    }
+}

@@ -1,0 +1,190 @@
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+use skillyard_format::{limits::MIB, source::Source};
+use skillyard_registry::{Config, Registry};
+use skillyard_server::{App, DEFAULT_CACHE_MIB, Options, SEED_COLLECTION, SEED_PROFILE};
+use tokio::{net::TcpListener, runtime::Runtime, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+use url::Url;
+
+use crate::{Context, DONE, Outcome, commands::import, connection::web_url, data_dir::DataDir, output::counted};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The address to listen on
+    #[arg(long, env = "SKILLYARD_LISTEN", default_value = "127.0.0.1:7070", value_name = "ADDR")]
+    listen: String,
+    /// A PostgreSQL database [default: SQLite, in the data folder]
+    #[arg(long, env = "SKILLYARD_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// The URL that clients use, if it is not the address listened on
+    #[arg(long, env = "SKILLYARD_PUBLIC_URL", value_parser = web_url, value_name = "URL")]
+    public_url: Option<Url>,
+    /// On an empty database: import these skills into `team`, publish them and attach them to the profile `default`
+    #[arg(long, env = "SKILLYARD_SEED", value_name = "PATH")]
+    seed: Option<PathBuf>,
+    /// Memory for repeated answers; 0 turns the cache off
+    #[arg(long, env = "SKILLYARD_CACHE_MIB", default_value_t = DEFAULT_CACHE_MIB, value_name = "MIB")]
+    cache_mib: u64,
+    /// Write a new admin.token, for an admin who is locked out
+    #[arg(long)]
+    new_admin_token: bool,
+}
+
+pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
+    runtime()?.block_on(async {
+        let data_dir = cx.connection.data_dir()?;
+        let (listener, local_url) = listen(&args.listen).await?;
+        let public_url = args.public_url.clone().unwrap_or_else(|| local_url.clone());
+        let config = Config::new(data_dir.path(), public_url.origin().ascii_serialization());
+        let registry = Registry::open(Config { database_url: args.database_url.clone(), ..config }).await?;
+        let server = Running::start(registry.clone(), listener, public_url.clone(), args.cache_mib);
+        let start_up = async {
+            registry.ensure_admin(args.new_admin_token, |token| data_dir.save_token(token)).await?;
+            data_dir.announce(&local_url).context("cannot write to the data folder")?;
+            if let Some(path) = &args.seed {
+                seed(cx, &registry, path).await?;
+            }
+            server.app.set_ready();
+            greet(cx, &registry, &data_dir, &public_url, args.database_url.is_some());
+            std::future::pending().await
+        };
+        let outcome = until_signal(start_up).await;
+        data_dir.withdraw();
+        server.stop().await?;
+        outcome
+    })
+}
+
+/// Also starts the log, on standard error.
+pub(crate) fn runtime() -> Result<Runtime> {
+    let ours = Targets::new().with_target("skillyard", Level::INFO).with_target("tantivy", Level::ERROR);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(ours)
+        .init();
+    // Checking the shared queue this often cuts the worst latencies when there are many connections.
+    Ok(tokio::runtime::Builder::new_multi_thread().global_queue_interval(2).enable_all().build()?)
+}
+
+/// The listener, and the URL at which this machine reaches it.
+pub(crate) async fn listen(address: &str) -> Result<(TcpListener, Url)> {
+    let listener = TcpListener::bind(address).await;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {address}. Choose another HOST:PORT with --listen"))?;
+    let reachable = match listener.local_addr()? {
+        SocketAddr::V4(any) if any.ip().is_unspecified() => (Ipv4Addr::LOCALHOST, any.port()).into(),
+        SocketAddr::V6(any) if any.ip().is_unspecified() => (Ipv6Addr::LOCALHOST, any.port()).into(),
+        address => address,
+    };
+    Ok((listener, format!("http://{reachable}").parse()?))
+}
+
+/// A server with its background work.
+pub(crate) struct Running {
+    pub(crate) app: Arc<App>,
+    registry: Arc<Registry>,
+    stop: CancellationToken,
+    tasks: JoinSet<()>,
+}
+
+impl Running {
+    pub(crate) fn start(registry: Arc<Registry>, listener: TcpListener, public_url: Url, cache_mib: u64) -> Self {
+        let stop = CancellationToken::new();
+        let app = App::new(
+            registry.clone(),
+            Options { public_url, cache_bytes: cache_mib.saturating_mul(MIB), stop: stop.clone() },
+        );
+        let mut tasks = JoinSet::new();
+        tasks.spawn(skillyard_server::serve(listener, app.clone()));
+        let (background, until) = (registry.clone(), stop.clone());
+        tasks.spawn(async move { background.run(until).await });
+        Self { app, registry, stop, tasks }
+    }
+
+    pub(crate) async fn stop(self) -> Result<()> {
+        self.stop.cancel();
+        self.tasks.join_all().await;
+        Ok(self.registry.close().await?)
+    }
+}
+
+/// Runs `work` until it ends, or until Ctrl-C or SIGTERM.
+pub(crate) async fn until_signal(work: impl Future<Output = Outcome>) -> Outcome {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    tokio::select! {
+        biased;
+        _ = tokio::signal::ctrl_c() => DONE,
+        _ = terminate.recv() => DONE,
+        outcome = work => outcome,
+    }
+}
+
+async fn seed(cx: &Context, registry: &Registry, path: &Path) -> Result<()> {
+    if !registry.is_untouched().await? {
+        cx.out.hint("The database is not empty, so --seed is ignored.");
+        return Ok(());
+    }
+    let found = Source::open(path).and_then(|source| source.find_skills()).context("cannot seed")?;
+    let report = skillyard_server::seed(registry, found, false).await?;
+    if !cx.out.is_json() {
+        import::describe_exceptions(&cx.out, &SEED_COLLECTION.parse()?, &report);
+    }
+    Ok(())
+}
+
+fn greet(cx: &Context, registry: &Registry, data_dir: &DataDir, url: &Url, is_postgres: bool) {
+    let profiles = registry.profiles(&registry.operator()).map(|list| list.profiles).unwrap_or_default();
+    let profile = profiles.iter().find(|profile| profile.name.as_str() == SEED_PROFILE).or(profiles.first());
+    let (url, token_file) = (url.origin().ascii_serialization(), data_dir.token_file());
+    let mcp_url = profile.map_or_else(|| format!("{url}/mcp"), |profile| profile.url.clone());
+    let facts = json!({"url": url, "mcp_url": mcp_url, "data": data_dir.path().to_string_lossy(), "admin_token_file": token_file.to_string_lossy()});
+    cx.out.result(&facts, |_| {
+        let program = shell_word(&std::env::args_os().next().unwrap_or_default().to_string_lossy());
+        let data = shell_word(&data_dir.path().to_string_lossy());
+        let command = if data_dir.is_default() { program } else { format!("{program} --data {data}") };
+        cx.out.lines(&format!(
+            "Skillyard {version} is ready at {url}
+
+  MCP URL      {mcp_url} ({skills})
+  Storage      {storage}
+  Admin token  {token_file}
+
+Connect Claude Code:
+
+  claude mcp add --transport http skills {mcp_url} \\
+    --header \"Authorization: Bearer $({command} token create --user admin)\"
+
+Any other MCP client needs the same URL and header. Add your own skills:
+
+  {command} import PATH --collection {SEED_COLLECTION}
+  {command} publish {SEED_COLLECTION}
+{create_profile}",
+            version = env!("CARGO_PKG_VERSION"),
+            skills = counted(profile.map_or(0, |profile| profile.live_skills), "skill"),
+            storage =
+                if is_postgres { "PostgreSQL".into() } else { format!("SQLite, in {}", data_dir.path().display()) },
+            token_file = token_file.display(),
+            create_profile = profile
+                .map_or(format!("  {command} profile create {SEED_PROFILE} --collection {SEED_COLLECTION}"), |_| {
+                    String::new()
+                }),
+        ));
+    });
+}
+
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

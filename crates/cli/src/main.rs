@@ -1,0 +1,105 @@
+//! The `skillyard` program.
+
+mod commands;
+mod connection;
+mod data_dir;
+mod disk;
+mod output;
+mod progress;
+mod target;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::{
+    commands::{collection, export, import, profile, release, serve, skills, token, user},
+    connection::Connection,
+    output::Output,
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A self-hosted registry for Agent Skills: one copy of each, with its history, served to every AI client over MCP.
+#[derive(Parser)]
+#[command(name = "skillyard", version, after_help = "Exit status: 0 done, 1 refused or failed, 2 wrong usage.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = "Common options")]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(serve::Args),
+    /// Save skills as drafts in a collection
+    Import(import::Args),
+    /// Write the latest revisions to a zip or a folder
+    Export(export::Args),
+    /// Release the latest revisions to clients
+    Publish(release::PublishArgs),
+    /// Hide a skill from clients and lists, keeping its history
+    Archive(release::ArchiveArgs),
+    /// List skills, drafts included
+    List(skills::ListArgs),
+    /// Show a skill, or print one of its files
+    Show(skills::ShowArgs),
+    /// Manage collections, the folders that hold skills
+    #[command(subcommand)]
+    Collection(collection::Command),
+    /// Manage profiles, the endpoints that clients connect to
+    #[command(subcommand)]
+    Profile(profile::Command),
+    /// Manage users
+    #[command(subcommand)]
+    User(user::Command),
+    /// Give a user a right on a collection, or take it away
+    Grant(user::GrantArgs),
+    /// Manage bearer tokens
+    #[command(subcommand)]
+    Token(token::Command),
+}
+
+/// What every command works with.
+struct Context {
+    out: Output,
+    connection: Connection,
+}
+
+/// `Ok` with a failure means that the command has already said what it refused.
+type Outcome = anyhow::Result<ExitCode>;
+
+const DONE: Outcome = Ok(ExitCode::SUCCESS);
+
+fn failure_if(anything_refused: bool) -> Outcome {
+    Ok(if anything_refused { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let cx = Context { out: Output::new(cli.json), connection: cli.connection };
+    let outcome = match cli.command {
+        Command::Serve(args) => serve::run(&cx, args),
+        Command::Import(args) => import::run(&cx, args),
+        Command::Export(args) => export::run(&cx, args),
+        Command::Publish(args) => release::publish(&cx, args),
+        Command::Archive(args) => release::archive(&cx, args),
+        Command::List(args) => skills::list(&cx, args),
+        Command::Show(args) => skills::show(&cx, args),
+        Command::Collection(command) => collection::run(&cx, command),
+        Command::Profile(command) => profile::run(&cx, command),
+        Command::User(command) => user::run(&cx, command),
+        Command::Grant(args) => user::grant(&cx, args),
+        Command::Token(command) => token::run(&cx, command),
+    };
+    outcome.unwrap_or_else(|error| {
+        cx.out.error(&error);
+        ExitCode::FAILURE
+    })
+}

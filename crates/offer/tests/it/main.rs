@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used)]
+
+mod search;
+mod support;
+mod tools;
+mod view;

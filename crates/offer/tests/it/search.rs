@@ -1,0 +1,48 @@
+use crate::support::Skills;
+
+fn hits(skills: &Skills, query: &str) -> Vec<String> {
+    skills.search(query, 5).iter().map(|release| release.id.to_string()).collect()
+}
+
+#[test]
+fn a_task_in_plain_words_finds_its_skill_first() {
+    let mut skills = Skills::default();
+    skills.add("t/refund", "Refunds a customer's order.", "Check the invoice for the order.");
+    skills.add("t/deploy", "Deploys a service.", "Run the canary. If a customer complains, roll back.");
+    skills.add("t/invoice", "Sends invoices.", "Add the tax.");
+    assert_eq!(hits(&skills, "the customer wants to be refunded")[0], "t/refund");
+    assert_eq!(hits(&skills, "invoicing"), ["t/invoice", "t/refund"], "a description counts for more than a body");
+    assert_eq!(hits(&skills, "CANARY"), ["t/deploy"]);
+    assert!(hits(&skills, "zebra OR \"(*").is_empty());
+}
+
+#[test]
+fn accents_and_unspaced_scripts_are_found() {
+    let mut skills = Skills::default();
+    skills.add("t/de", "Prüft Anfragen.", "").add("t/ja", "請求書を作成します。", "").add(
+        "t/zh",
+        "分析社会网络结构，使用Python。",
+        "",
+    );
+    for (query, skill) in [
+        ("pruft", "t/de"),
+        ("Pru\u{308}ft", "t/de"),
+        ("請求書がほしい", "t/ja"),
+        ("帮我做网络分析", "t/zh"),
+        ("ｐｙｔｈｏｎ", "t/zh"),
+    ] {
+        assert_eq!(hits(&skills, query), [skill], "{query}");
+    }
+}
+
+#[test]
+fn a_hidden_skill_is_no_hit_and_moves_none() {
+    let mut skills = Skills::default();
+    skills.add("t/a", "About apples.", "").add("t/b", "About pears.", "");
+    for n in 0..5 {
+        skills.add(&format!("hidden/s{n}"), "About apples.", "");
+    }
+    skills.add_with("t/manual", "description: About apples.\ndisable-model-invocation: true", "", &[]);
+    // With the others counted, "apples" would be the commoner word and `b` would lead.
+    assert_eq!(hits(&skills, "apples pears"), ["t/a", "t/b"]);
+}
