@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+import { writeFiles } from "./files.js";
+import { SKILLYARD } from "./paths.js";
+import { environment, run, stop } from "./process.js";
+
+/** @typedef {{url: string, token: string}} Endpoint */
+
+/** A real server with the one collection `team`, driven through the real CLI as its admin. */
+export class Server {
+  #env;
+
+  /**
+   * Starts a server that ends with the test.
+   * @param {import("node:test").TestContext} t
+   */
+  static async start(t) {
+    const folder = await mkdtemp(join(tmpdir(), "skillyard-e2e-"));
+    const child = spawn(SKILLYARD, ["serve", "--listen", "127.0.0.1:0", "--data", join(folder, "data"), "--json"], {
+      env: environment(),
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    t.after(async () => {
+      await stop(child);
+      await rm(folder, { recursive: true });
+    });
+    await once(child, "spawn").catch((cause) => {
+      throw new Error(`cannot run ${SKILLYARD}. Run cargo build, or set SKILLYARD_BIN.`, { cause });
+    });
+    for await (const line of createInterface(child.stdout)) {
+      const ready = JSON.parse(line);
+      return new Server(folder, ready.url, (await readFile(ready.admin_token_file, "utf8")).trim());
+    }
+    throw new Error("the server ended before it was ready");
+  }
+
+  /**
+   * @param {string} folder Removed with the server.
+   * @param {string} url
+   * @param {string} adminToken
+   */
+  constructor(folder, url, adminToken) {
+    this.folder = folder;
+    this.#env = { SKILLYARD_URL: url, SKILLYARD_TOKEN: adminToken, SKILLYARD_HOME: join(folder, "client") };
+  }
+
+  /**
+   * Runs a command that must end with `status`, and returns what it printed.
+   * @param {string[]} args
+   */
+  async cli(args, status = 0) {
+    const outcome = await run(SKILLYARD, args, this.#env);
+    assert.equal(outcome.status, status, `skillyard ${args.join(" ")}\n${outcome.stdout}${outcome.stderr}`);
+    return outcome.stdout;
+  }
+
+  /**
+   * Saves drafts, and returns the report on each skill.
+   * @param {string | import("./files.js").Files} source A path, or the files themselves.
+   * @returns {Promise<{source: string, name: string | null, status: string, repairs: unknown[], error: string | null}[]>}
+   */
+  async import(source, status = 0) {
+    if (typeof source !== "string") {
+      const folder = await mkdtemp(join(this.folder, "source-"));
+      await writeFiles(folder, source);
+      return this.import(folder, status);
+    }
+    return JSON.parse(await this.cli(["import", source, "--collection", "team", "--json"], status)).skills;
+  }
+
+  async publish() {
+    await this.cli(["publish", "team"]);
+  }
+
+  /** @param {string | import("./files.js").Files} source */
+  async release(source) {
+    await this.import(source);
+    await this.publish();
+  }
+
+  /** The URL of a profile that needs no token. */
+  publicProfile() {
+    return this.#profile("open", "--public");
+  }
+
+  /**
+   * A profile, and the token of a member who has no other right.
+   * @returns {Promise<Endpoint>}
+   */
+  async privateProfile() {
+    const url = await this.#profile("staff");
+    await this.cli(["user", "add", "reader"]);
+    await this.cli(["profile", "allow", "staff", "reader"]);
+    return { url, token: (await this.cli(["token", "create", "--user", "reader"])).trim() };
+  }
+
+  /**
+   * @param {string[]} args
+   * @returns {Promise<string>}
+   */
+  async #profile(...args) {
+    return JSON.parse(await this.cli(["profile", "create", ...args, "--collection", "team", "--json"])).url;
+  }
+}
