@@ -6,7 +6,7 @@ use reqwest::{
     redirect::Policy,
 };
 use serde::de::DeserializeOwned;
-use skillyard_format::{CollectionName, ProfileName, SkillId, SkillName, UserName};
+use skillyard_format::{CollectionName, ProfileName, SkillId, SkillName, UserName, lint::Report};
 use url::{Host, Url};
 
 use crate::*;
@@ -56,10 +56,6 @@ impl Client {
         Ok(Self { http: http.build()?, url, token })
     }
 
-    pub fn url(&self) -> &Url {
-        &self.url
-    }
-
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let base = self.url.as_str().trim_end_matches('/');
         self.http.request(method, format!("{base}{BASE_PATH}{path}")).bearer_auth(&self.token)
@@ -93,6 +89,22 @@ impl Client {
 
     pub fn create_collection(&self, new: &NewCollection) -> Result<Collection> {
         self.json(self.request(Method::POST, "/collections").json(new))
+    }
+
+    pub fn change_collection(&self, name: &CollectionName, change: &CollectionChange) -> Result<ChangedCollection> {
+        self.json(self.request(Method::PATCH, &format!("/collections/{name}")).json(change))
+    }
+
+    pub fn push(&self, id: &SkillId, options: &PushOptions, archive: Vec<u8>) -> Result<Pushed> {
+        self.json(self.request(Method::POST, &format!("/skills/{id}/revisions")).query(options).body(archive))
+    }
+
+    pub fn lint(&self, id: &SkillId, query: &RevisionQuery) -> Result<Report> {
+        self.json(self.request(Method::GET, &format!("/skills/{id}/lint")).query(query))
+    }
+
+    pub fn lint_profile(&self, name: &ProfileName) -> Result<ProfileFindings> {
+        self.json(self.request(Method::GET, &format!("/profiles/{name}/lint")))
     }
 
     pub fn import(&self, collection: &CollectionName, options: &ImportOptions, file: Vec<u8>) -> Result<ImportReport> {

@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use skillyard_format::{CollectionName, ProfileName};
+use skillyard_format::{CollectionName, ProfileName, SkillName};
 use utoipa::ToSchema;
 
 use crate::Right;
@@ -26,4 +26,25 @@ pub struct Collections {
 #[serde(deny_unknown_fields)]
 pub struct NewCollection {
     pub name: CollectionName,
+}
+
+/// What is left out stays as it is.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CollectionChange {
+    pub lean: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct OverCap {
+    pub name: SkillName,
+    pub error: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ChangedCollection {
+    #[serde(flatten)]
+    pub collection: Collection,
+    /// In a lean collection, the skills whose latest revision is over the caps. What is live stays live.
+    pub over: Vec<OverCap>,
 }

@@ -7,6 +7,7 @@ mod collections;
 mod error;
 mod events;
 mod profiles;
+mod push;
 mod skills;
 mod transfer;
 
@@ -17,6 +18,7 @@ pub use collections::*;
 pub use error::*;
 pub use events::*;
 pub use profiles::*;
+pub use push::*;
 pub use skills::*;
 pub use transfer::*;
 

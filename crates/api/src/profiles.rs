@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use skillyard_format::{CollectionName, ProfileName, UserName};
+use skillyard_format::{CollectionName, ProfileName, UserName, lint::Finding};
 use utoipa::ToSchema;
 
 crate::word_enum! {
@@ -53,4 +53,10 @@ pub struct ProfileChange {
     pub detach: Vec<CollectionName>,
     pub allow: Vec<UserName>,
     pub deny: Vec<UserName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ProfileFindings {
+    /// Each path starts with `collection/name`.
+    pub findings: Vec<Finding>,
 }

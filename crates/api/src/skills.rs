@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use skillyard_format::{CollectionName, Digest, FileEntry, SkillId, SkillName, SkillPath, UserName};
+use skillyard_format::{CollectionName, Digest, FileEntry, SkillId, SkillName, SkillPath, UserName, lint::Finding};
 use utoipa::{IntoParams, ToSchema};
 
 crate::word_enum! {
@@ -33,6 +33,7 @@ pub struct Skill {
     pub description: String,
     pub status: SkillStatus,
     pub latest_revision: u32,
+    pub latest_digest: Digest,
     /// The revision that clients get, unless the skill is archived.
     pub live_revision: Option<u32>,
     /// The name of its tool and of its prompt.
@@ -132,6 +133,8 @@ pub struct Published {
     pub status: PublishStatus,
     /// Why it was skipped or refused.
     pub reason: Option<String>,
+    /// Secrets and hidden characters. They refuse nothing.
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -1,7 +1,7 @@
 //! Moving skills in and out.
 
 use serde::{Deserialize, Serialize};
-use skillyard_format::{Problem, SkillName};
+use skillyard_format::{Problem, SkillName, lint::Finding};
 use utoipa::{IntoParams, ToSchema};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
@@ -37,6 +37,8 @@ pub struct Imported {
     pub repairs: Vec<String>,
     /// Other things to know, such as identical copies that counted once.
     pub notes: Vec<String>,
+    /// Secrets and hidden characters. They refuse nothing.
+    pub findings: Vec<Finding>,
     /// File, line, cause and what to do, if it was refused.
     pub error: Option<String>,
 }
@@ -44,7 +46,16 @@ pub struct Imported {
 impl Imported {
     pub fn refused(source: String, problem: &Problem) -> Self {
         let (status, error) = (ImportStatus::Refused, Some(problem.to_string()));
-        Self { source, name: None, status, revision: None, repairs: Vec::new(), notes: Vec::new(), error }
+        Self {
+            source,
+            name: None,
+            status,
+            revision: None,
+            repairs: Vec::new(),
+            notes: Vec::new(),
+            findings: Vec::new(),
+            error,
+        }
     }
 }
 
@@ -70,6 +81,8 @@ pub struct ExportQuery {
     /// Every skill that is not archived, if left out.
     #[param(value_type = Option<String>)]
     pub skill: Option<SkillName>,
+    /// Of the one skill. The latest if left out.
+    pub revision: Option<u32>,
     /// `zip` if left out.
     #[param(inline)]
     pub format: Option<ArchiveFormat>,

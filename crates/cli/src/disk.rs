@@ -1,9 +1,16 @@
 //! Reads and writes one skill's folder.
 
-use std::{fs, io::Write, path::Path};
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail};
-use skillyard_format::{File, Files, SkillPath, source::Source};
+use skillyard_format::{
+    File, Files, SkillPath,
+    source::{Candidate, Source},
+};
 
 /// The files that an import would take from the folder, or `None` if there are none.
 pub(crate) fn read(folder: &Path) -> Result<Option<Files>> {
@@ -59,4 +66,9 @@ pub(crate) fn beside(path: &Path, executable: bool) -> std::io::Result<tempfile:
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable { 0o777 } else { 0o666 }));
     // The ending marks it as clutter, should the program be killed before the rename.
     builder.suffix("~").tempfile_in(folder)
+}
+
+/// Where a skill that was found in `dir` lies.
+pub(crate) fn folder_of(dir: &Path, candidate: &Candidate) -> PathBuf {
+    if candidate.source == "." { dir.to_owned() } else { dir.join(&candidate.source) }
 }

@@ -1,5 +1,6 @@
 //! The `skillyard` program.
 
+mod base;
 mod commands;
 mod connection;
 mod data_dir;
@@ -13,7 +14,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::{
-    commands::{collection, export, import, profile, release, serve, skills, token, user},
+    commands::{
+        collection, export, import, lint, new, preview, profile, pull, push, release, serve, skills, token, user,
+    },
     connection::Connection,
     output::Output,
 };
@@ -50,6 +53,16 @@ enum Command {
     List(skills::ListArgs),
     /// Show a skill, or print one of its files
     Show(skills::ShowArgs),
+    /// Start a skill from a skeleton that asks the right questions
+    New(new::Args),
+    /// Check skills for errors, and give advice. Works offline
+    Lint(lint::Args),
+    /// Serve a local folder over MCP, and follow your edits
+    Preview(preview::Args),
+    /// Bring skills into a folder to work on, merging with your edits
+    Pull(pull::Args),
+    /// Save a folder's edits as drafts, merging with your colleagues'
+    Push(push::Args),
     /// Manage collections, the folders that hold skills
     #[command(subcommand)]
     Collection(collection::Command),
@@ -92,6 +105,11 @@ fn main() -> ExitCode {
         Command::Archive(args) => release::archive(&cx, args),
         Command::List(args) => skills::list(&cx, args),
         Command::Show(args) => skills::show(&cx, args),
+        Command::New(args) => new::run(&cx, args),
+        Command::Lint(args) => lint::run(&cx, args),
+        Command::Preview(args) => preview::run(&cx, args),
+        Command::Pull(args) => pull::run(&cx, args),
+        Command::Push(args) => push::run(&cx, args),
         Command::Collection(command) => collection::run(&cx, command),
         Command::Profile(command) => profile::run(&cx, command),
         Command::User(command) => user::run(&cx, command),

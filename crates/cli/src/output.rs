@@ -69,7 +69,7 @@ impl Output {
         let padded = style(format!("{word:>9}")).bold();
         let padded = match word {
             "refused" | "conflict" | "error" => padded.red(),
-            "skipped" | "kept" | "advice" => padded.yellow(),
+            "skipped" | "warning" | "advice" | "open" => padded.yellow(),
             "unchanged" => padded.dim(),
             _ => padded.green(),
         };

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, HashMap};
 use bytes::Bytes;
 
 use crate::{
-    Digest, FileEntry, Frontmatter, Manifest, Problem, SKILL_MD, SkillName, SkillPath,
+    Frontmatter, Manifest, Problem, SKILL_MD, SkillName, SkillPath,
     limits::{SKILL_BYTES, SKILL_FILES, readable},
     path::folded,
     problem::line_at,
@@ -43,17 +43,7 @@ impl Bundle {
         check_collisions(files.keys())?;
         let skill_md = files.get(SKILL_MD).ok_or_else(missing_skill_md)?;
         let frontmatter = Frontmatter::parse(skill_md_text(&skill_md.bytes)?)?;
-        let entries: Vec<_> = files
-            .iter()
-            .map(|(path, file)| FileEntry {
-                path: path.clone(),
-                digest: Digest::of(&file.bytes),
-                size: file.bytes.len() as u64,
-                executable: file.executable,
-                binary: file.text().is_none(),
-            })
-            .collect();
-        Ok(Self { frontmatter, manifest: entries.try_into().map_err(|_| missing_skill_md())?, files })
+        Ok(Self { frontmatter, manifest: Manifest::of(&files).ok_or_else(missing_skill_md)?, files })
     }
 
     pub fn name(&self) -> &SkillName {
@@ -70,6 +60,10 @@ impl Bundle {
 
     pub fn files(&self) -> &Files {
         &self.files
+    }
+
+    pub fn skill_md(&self) -> &File {
+        &self.files[SKILL_MD]
     }
 
     pub fn into_files(self) -> Files {

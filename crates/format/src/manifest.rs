@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, SKILL_MD, SkillPath};
+use crate::{Digest, File, Files, SKILL_MD, SkillPath};
 
 /// What is known of a file without its bytes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,18 @@ impl TryFrom<Vec<FileEntry>> for Manifest {
 }
 
 impl Manifest {
+    /// `None` without a `SKILL.md`.
+    pub fn of(files: &Files) -> Option<Self> {
+        let entry = |(path, file): (&SkillPath, &File)| FileEntry {
+            path: path.clone(),
+            digest: Digest::of(&file.bytes),
+            size: file.bytes.len() as u64,
+            executable: file.executable,
+            binary: file.text().is_none(),
+        };
+        files.iter().map(entry).collect::<Vec<_>>().try_into().ok()
+    }
+
     pub fn files(&self) -> &[FileEntry] {
         &self.0
     }

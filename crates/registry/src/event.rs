@@ -1,5 +1,5 @@
 use serde::Serialize;
-use skillyard_api::{ProfileChange, Right, Route};
+use skillyard_api::{CollectionChange, ProfileChange, Right, Route};
 use skillyard_format::{CollectionName, Digest, ProfileName, SkillId, UserName};
 
 use crate::{Error, Result};
@@ -47,6 +47,7 @@ impl Subject {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Event {
     CollectionCreated { collection: CollectionName },
+    CollectionChanged { collection: CollectionName, change: CollectionChange },
     RevisionSaved { skill: SkillId, revision: u32, digest: Digest, route: Route, client: String, message: String },
     Published { skill: SkillId, revision: u32, digest: Digest },
     Archived { skill: SkillId },

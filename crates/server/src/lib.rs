@@ -18,6 +18,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 pub use listener::serve;
+pub use mcp::serve_stdio;
 pub use seed::{SEED_COLLECTION, SEED_PROFILE, seed};
 use skillyard_api::ErrorCode;
 use skillyard_registry::Registry;

@@ -8,7 +8,7 @@ pub const SEED_PROFILE: &str = "default";
 /// Imports the skills into the first collection, publishes them and attaches that to the first profile.
 ///
 /// The profile comes last, so a seeding that was cut short leaves the registry untouched and can be run again.
-pub async fn seed(registry: &Registry, found: Found, public: bool) -> Result<ImportReport> {
+pub async fn seed(registry: &Registry, found: Found) -> Result<ImportReport> {
     let actor = registry.operator();
     let collection = SEED_COLLECTION.parse().expect("the name is valid");
     let mut report = ImportReport { skills: Vec::new(), left_out: found.left_out };
@@ -19,7 +19,7 @@ pub async fn seed(registry: &Registry, found: Found, public: bool) -> Result<Imp
     registry.publish(&actor, &collection, None).await?;
     let name = SEED_PROFILE.parse().expect("the name is valid");
     registry
-        .create_profile(&actor, NewProfile { name, collections: vec![collection], public, skill_tools: None })
+        .create_profile(&actor, NewProfile { name, collections: vec![collection], public: false, skill_tools: None })
         .await?;
     Ok(report)
 }

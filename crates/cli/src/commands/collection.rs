@@ -1,4 +1,4 @@
-use skillyard_api::{Collection, NewCollection};
+use skillyard_api::{Collection, CollectionChange, NewCollection};
 use skillyard_format::CollectionName;
 
 use crate::{Context, DONE, Outcome, output::joined};
@@ -11,6 +11,15 @@ pub(crate) enum Command {
     Create {
         #[arg(value_name = "C")]
         name: CollectionName,
+    },
+    /// Change a collection's settings
+    #[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
+    Set {
+        #[arg(value_name = "C")]
+        name: CollectionName,
+        /// Cap skills at a 20 KiB body, 32 KiB a file and 25 files, one level deep in references/, scripts/ or assets/
+        #[arg(long, group = "setting", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, value_name = "on|off")]
+        lean: Option<bool>,
     },
 }
 
@@ -25,6 +34,18 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     };
     match command {
         Command::List => cx.out.result(&client.collections()?, |list| table(&list.collections)),
+        Command::Set { name, lean } => {
+            cx.out.result(&client.change_collection(&name, &CollectionChange { lean })?, |changed| {
+                table(std::slice::from_ref(&changed.collection));
+                changed
+                    .over
+                    .iter()
+                    .for_each(|skill| cx.out.status("warning", format_args!("{name}/{}: {}", skill.name, skill.error)));
+                if !changed.over.is_empty() {
+                    cx.out.line("What is live stays live. Their next revisions must be within the caps.");
+                }
+            })
+        }
         Command::Create { name } => {
             cx.out.result(&client.create_collection(&NewCollection { name })?, |it| {
                 cx.out.line(format_args!("Created the collection {}.", it.name))

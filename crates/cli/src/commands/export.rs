@@ -44,7 +44,7 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
         });
         return DONE;
     }
-    let query = ExportQuery { skill: args.target.skill.clone(), format: Some(ArchiveFormat::Tar) };
+    let query = ExportQuery { skill: args.target.skill.clone(), revision: None, format: Some(ArchiveFormat::Tar) };
     let (mut skills, counter) = (Vec::new(), progress::counter("Exporting"));
     read_export(client.export(&args.target.collection, &query)?, |name, files| -> Result<()> {
         let (status, error) = match to_folder(&args.out.join(name.as_str()), &files, args.force) {
@@ -70,8 +70,10 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
 }
 
 fn to_zip(client: &Client, target: &Target, out: &Path) -> Result<u64> {
-    let zip = client
-        .export(&target.collection, &ExportQuery { skill: target.skill.clone(), format: Some(ArchiveFormat::Zip) })?;
+    let zip = client.export(
+        &target.collection,
+        &ExportQuery { skill: target.skill.clone(), revision: None, format: Some(ArchiveFormat::Zip) },
+    )?;
     let cannot_write = || format!("cannot write {}", out.display());
     let mut file = disk::beside(out, false).with_context(cannot_write)?;
     let bytes =

@@ -3,6 +3,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Mutex, thread};
 use anyhow::{Context as _, Result, anyhow};
 use indicatif::ProgressBar;
 use skillyard_api::{Client, ImportOptions, ImportReport, ImportStatus, Imported};
+use skillyard_fetch::GitLocation;
 use skillyard_format::{
     CollectionName,
     archive::ArchiveWriter,
@@ -10,15 +11,25 @@ use skillyard_format::{
     source::{Candidate, Source},
 };
 
-use crate::{Context, Outcome, failure_if, output::Output, progress};
+use crate::{
+    Context, Outcome, failure_if,
+    output::{Output, counted},
+    progress,
+};
 
 /// While the server commits one batch, it checks the next and this side packs a third.
 const UPLOADS_AT_ONCE: usize = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder, a zip or .skill file, a tar.gz or a lone SKILL.md
+    /// A folder, a zip or .skill file, a tar.gz, a lone SKILL.md, or a git URL (URL, URL#REF or URL#REF:FOLDER)
     source: PathBuf,
+    /// The git branch, tag or commit [default: the default branch]
+    #[arg(long = "ref", value_name = "REF")]
+    reference: Option<String>,
+    /// The folder of the git repository [default: all of it]
+    #[arg(long, visible_alias = "subfolder", value_name = "FOLDER")]
+    path: Option<String>,
     /// Where the skills go. For an admin, it is created if it is missing
     #[arg(long, short, value_name = "C")]
     collection: CollectionName,
@@ -33,7 +44,7 @@ pub(crate) struct Args {
 pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     let client = cx.connection.client()?;
     let scanning = progress::spinner("Looking for skills");
-    let source = Source::open(&args.source)?;
+    let source = open(&args)?;
     let found = source.find_skills()?;
     let total = found.candidates.len();
     let batches = batches(found.candidates);
@@ -52,6 +63,19 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     let report = ImportReport { skills, left_out: found.left_out };
     cx.out.result(&report, |report| describe(&cx.out, &args.collection, report, args.dry_run));
     failure_if(report.skills.iter().any(|skill| skill.status == ImportStatus::Refused))
+}
+
+fn open(args: &Args) -> Result<Source> {
+    let text = args.source.to_string_lossy();
+    let is_bare_repository = args.source.join("HEAD").is_file() && args.source.join("objects").is_dir();
+    let is_address = !args.source.exists() && GitLocation::is_address(&text);
+    if !is_address && !is_bare_repository && args.reference.is_none() && args.path.is_none() {
+        return Ok(Source::open(&args.source)?);
+    }
+    let mut location = GitLocation::parse(&text);
+    location.reference = args.reference.clone().or(location.reference);
+    location.folder = args.path.clone().unwrap_or(location.folder);
+    Ok(skillyard_fetch::open(&location)?)
 }
 
 struct Upload<'a> {
@@ -122,11 +146,15 @@ fn describe_skill(out: &Output, collection: &CollectionName, skill: &Imported) {
         _ => out.status(skill.status.as_str(), &skill.source),
     }
     skill.error.iter().chain(&skill.repairs).chain(&skill.notes).for_each(|line| out.detail(line));
+    skill.findings.iter().for_each(|finding| out.status("warning", finding));
 }
 
 /// Only the skills that did not go in exactly as they were.
 pub(crate) fn describe_exceptions(out: &Output, collection: &CollectionName, report: &ImportReport) {
-    let exceptions = report.skills.iter().filter(|skill| skill.error.is_some() || !skill.repairs.is_empty());
+    let exceptions = report
+        .skills
+        .iter()
+        .filter(|skill| skill.error.is_some() || !skill.repairs.is_empty() || !skill.findings.is_empty());
     exceptions.for_each(|skill| describe_skill(out, collection, skill));
 }
 
@@ -141,6 +169,13 @@ fn describe(out: &Output, collection: &CollectionName, report: &ImportReport, dr
         (count(ImportStatus::Created), count(ImportStatus::Updated), count(ImportStatus::Unchanged));
     out.line("");
     out.line(format_args!("{created} created, {updated} updated, {unchanged} unchanged, {} refused.", refused.len()));
+    let warned = report.skills.iter().filter(|skill| !skill.findings.is_empty()).count();
+    if warned > 0 {
+        out.line(format_args!(
+            "Secrets or hidden characters were found in {}: read the warnings above.",
+            counted(warned, "skill")
+        ));
+    }
     if dry_run {
         out.line("This was a dry run: nothing was saved.");
     } else if created + updated > 0 {

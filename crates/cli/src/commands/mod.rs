@@ -1,7 +1,12 @@
 pub(crate) mod collection;
 pub(crate) mod export;
 pub(crate) mod import;
+pub(crate) mod lint;
+pub(crate) mod new;
+pub(crate) mod preview;
 pub(crate) mod profile;
+pub(crate) mod pull;
+pub(crate) mod push;
 pub(crate) mod release;
 pub(crate) mod serve;
 pub(crate) mod skills;

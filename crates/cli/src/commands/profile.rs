@@ -24,7 +24,7 @@ pub(crate) enum Command {
     },
     /// List the profiles that you may use
     List,
-    /// Show a profile and its URL
+    /// Show a profile, its URL, and descriptions that compete in it
     Show(Named),
     /// Change a profile's settings
     #[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
@@ -80,7 +80,16 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
         Command::Create { name, collections, public, skill_tools } => {
             client.create_profile(&NewProfile { name, collections, public, skill_tools: Some(skill_tools) })
         }
-        Command::Show(profile) => client.profile(&profile.name),
+        Command::Show(Named { name }) => {
+            let (profile, findings) = (client.profile(&name)?, client.lint_profile(&name)?.findings);
+            let mut json = serde_json::to_value(&profile)?;
+            json["findings"] = serde_json::to_value(&findings)?;
+            cx.out.result(&json, |_| {
+                describe(&cx.out, &profile);
+                findings.iter().for_each(|finding| cx.out.status("advice", finding));
+            });
+            return DONE;
+        }
         Command::Set { profile, public, skill_tools } => {
             change(profile, ProfileChange { public, skill_tools, ..unchanged })
         }

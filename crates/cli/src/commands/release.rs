@@ -28,6 +28,7 @@ pub(crate) fn publish(cx: &Context, PublishArgs { target: Target { collection, s
         for skill in &report.skills {
             cx.out.status(skill.status.as_str(), format_args!("{collection}/{}, revision {}", skill.name, skill.revision));
             skill.reason.iter().for_each(|reason| cx.out.detail(reason));
+            skill.findings.iter().for_each(|finding| cx.out.status("warning", finding));
         }
         if report.skills.is_empty() {
             cx.out.line(format_args!("Nothing to publish in {collection}."));

@@ -137,7 +137,7 @@ async fn seed(cx: &Context, registry: &Registry, path: &Path) -> Result<()> {
         return Ok(());
     }
     let found = Source::open(path).and_then(|source| source.find_skills()).context("cannot seed")?;
-    let report = skillyard_server::seed(registry, found, false).await?;
+    let report = skillyard_server::seed(registry, found).await?;
     if !cx.out.is_json() {
         import::describe_exceptions(&cx.out, &SEED_COLLECTION.parse()?, &report);
     }

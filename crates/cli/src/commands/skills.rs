@@ -84,8 +84,12 @@ pub(crate) fn show(cx: &Context, args: ShowArgs) -> Outcome {
     }
     let mut json = serde_json::to_value(&details)?;
     json["file"] = json!({"path": query.path, "text": str::from_utf8(&bytes).ok()});
+    let report = client.lint(&args.skill, &RevisionQuery { revision: query.revision })?;
+    (json["findings"], json["readiness"]) = (json!(report.findings), json!(report.readiness));
     cx.out.result(&json, |_| {
         describe(&cx.out, &details);
+        cx.out.line("");
+        super::lint::describe(&cx.out, &report, true);
         cx.out.line("");
         cx.out.lines(&String::from_utf8_lossy(&bytes));
     });

@@ -14,6 +14,8 @@ use serde_json::{Map, Value};
 
 use crate::{InvalidName, Problem, SkillName, limits::FRONTMATTER_BYTES};
 
+const MAX_PROBLEMS: usize = 20;
+
 /// Every field that the author wrote, in their order.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Map<String, Value>")]
@@ -25,13 +27,22 @@ pub struct Frontmatter {
 impl Frontmatter {
     /// Reads and checks the frontmatter of a whole `SKILL.md`.
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let source = &text[Fences::of(text)?.yaml];
-        let document = yaml::parse(source)?;
-        if let Some(hazard) = portable::hazards(source, &document).first() {
-            return Err(hazard.problem(source));
+        Self::check(text).map_err(|mut problems| problems.swap_remove(0))
+    }
+
+    /// As [`Self::parse`], but with every problem that can be told, of which there is at least one.
+    pub(crate) fn check(text: &str) -> Result<Self, Vec<Problem>> {
+        let source = &text[Fences::of(text).map_err(|problem| vec![problem])?.yaml];
+        let document = yaml::parse(source).map_err(|problem| vec![problem])?;
+        let hazards = portable::hazards(source, &document);
+        let mut problems: Vec<_> = hazards.iter().take(MAX_PROBLEMS).map(|hazard| hazard.problem(source)).collect();
+        let (name, broken_rules) = fields::check(source, &document);
+        let hazard_lines: Vec<_> = problems.iter().map(|problem| problem.line).collect();
+        problems.extend(broken_rules.into_iter().filter(|problem| !hazard_lines.contains(&problem.line)));
+        match name {
+            Some(name) if problems.is_empty() => Ok(Self { name, fields: portable::to_json(&document.fields) }),
+            _ => Err(problems),
         }
-        let name = fields::check(source, &document)?;
-        Ok(Self { name, fields: portable::to_json(&document.fields) })
     }
 
     pub fn name(&self) -> &SkillName {

@@ -11,20 +11,9 @@ pub fn batches(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
     if fits(&candidates) {
         return vec![candidates];
     }
-    let names: Vec<_> = candidates
-        .iter()
-        .map(|candidate| claimed_name(candidate).unwrap_or_else(|| candidate.source.clone()))
-        .collect();
-    let claimed: HashSet<&str> = names.iter().map(String::as_str).collect();
-    let mut rivals: BTreeMap<&str, Vec<Candidate>> = BTreeMap::new();
-    for (name, candidate) in names.iter().zip(candidates) {
-        // `sales-onboarding` competes with `onboarding`, which may be given that prefix.
-        let mut endings = name.rmatch_indices('-').map(|(at, _)| &name[at + 1..]);
-        rivals.entry(endings.find(|ending| claimed.contains(ending)).unwrap_or(name)).or_default().push(candidate);
-    }
     let mut batches: Vec<Vec<Candidate>> = Vec::new();
     let mut filled = (0, 0);
-    for group in rivals.into_values() {
+    for group in rivals(candidates) {
         let (bytes, files) = weight(&group);
         filled = (filled.0 + bytes, filled.1 + files);
         match batches.last_mut() {
@@ -36,6 +25,22 @@ pub fn batches(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
         }
     }
     batches
+}
+
+/// Groups the skills that may compete for a name.
+pub fn rivals(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
+    let names: Vec<_> = candidates
+        .iter()
+        .map(|candidate| claimed_name(candidate).unwrap_or_else(|| candidate.source.clone()))
+        .collect();
+    let claimed: HashSet<&str> = names.iter().map(String::as_str).collect();
+    let mut rivals: BTreeMap<&str, Vec<Candidate>> = BTreeMap::new();
+    for (name, candidate) in names.iter().zip(candidates) {
+        // `sales-onboarding` competes with `onboarding`, which may be given that prefix.
+        let mut endings = name.rmatch_indices('-').map(|(at, _)| &name[at + 1..]);
+        rivals.entry(endings.find(|ending| claimed.contains(ending)).unwrap_or(name)).or_default().push(candidate);
+    }
+    rivals.into_values().collect()
 }
 
 fn weight(candidates: &[Candidate]) -> (u64, usize) {

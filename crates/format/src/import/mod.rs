@@ -3,11 +3,12 @@
 mod batches;
 mod names;
 
-pub use batches::batches;
+pub use batches::{batches, rivals};
 pub use names::{Known, names_to_look_up, settle_names};
 
 use crate::{
     Bundle, Files, Problem, SkillName,
+    lint::{Finding, dangers},
     repair::{Repaired, repair},
     source::Candidate,
 };
@@ -24,6 +25,8 @@ pub struct Prepared {
     pub bundle: Bundle,
     pub repairs: Vec<String>,
     pub originals: Files,
+    /// Secrets and hidden characters.
+    pub dangers: Vec<Finding>,
     /// The other folders of the source that hold the very same skill.
     pub copies: Vec<String>,
 }
@@ -35,6 +38,7 @@ pub fn prepare(candidate: &Candidate) -> Result<Prepared, Problem> {
         source: candidate.source.clone(),
         origin: candidate.origin.clone(),
         claimed: bundle.name().clone(),
+        dangers: dangers(bundle.files()),
         bundle,
         repairs: [upload.repairs, repairs].concat(),
         originals,

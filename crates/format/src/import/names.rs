@@ -168,7 +168,7 @@ fn named(mut skill: Prepared, name: Option<SkillName>) -> Result<Prepared, (Stri
         return Err((skill.source, Problem::in_file("name", crate::SKILL_MD, message)));
     };
     if name != skill.claimed {
-        let written = skill.bundle.files()[crate::SKILL_MD].clone();
+        let written = skill.bundle.skill_md().clone();
         skill.originals.entry(SkillPath::skill_md()).or_insert(written);
         skill.bundle = rename(skill.bundle, &name).map_err(|problem| (skill.source.clone(), problem))?;
         skill.repairs.push(format!(

@@ -37,7 +37,7 @@ pub(super) fn with_name(source: &str, name: &SkillName) -> Result<String, Proble
 }
 
 /// A name such as `2026` or `no` needs quotes to stay text.
-fn name_scalar(name: &str) -> String {
+pub(crate) fn name_scalar(name: &str) -> String {
     if resolve(name).is_some_and(|value| value.is_string()) { name.to_owned() } else { quoted(name) }
 }
 
@@ -96,11 +96,7 @@ fn mend_types(draft: &mut Draft) -> Result<(), Problem> {
                 draft.changed("made the empty compatibility a comment");
             }
             ("name" | "description", _) if is_empty => edits.push(set_value(&source, &field, "\"\"")),
-            ("allowed-tools", Kind::List(items)) if items.iter().all(|item| item.scalar().is_some()) => {
-                let tools: Vec<_> = items.iter().filter_map(|item| item.scalar()).collect();
-                edits.push(set_value(&source, &field, &quoted(&tools.join(" "))));
-                draft.changed("wrote the allowed-tools list as one line, separated by spaces");
-            }
+            ("allowed-tools", Kind::List(_)) => {}
             ("name" | "description" | "license" | "compatibility" | "allowed-tools", _)
                 if string(&field.value).is_none() =>
             {

@@ -9,6 +9,7 @@ mod quotes;
 mod slug;
 mod syntax;
 
+pub(crate) use fields::name_scalar;
 pub(crate) use slug::slug;
 
 use self::edit::Draft;
@@ -99,4 +100,11 @@ impl Draft {
         let head = format!("---\n{}---\n{}", self.yaml, self.moved);
         if self.uses_crlf { head.replace('\n', "\r\n") + &self.body } else { head + &self.body }
     }
+}
+
+/// Whether the file stops inside its frontmatter, as one does that is still being written.
+pub fn is_cut_short(skill_md: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(skill_md);
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    "---".starts_with(text.trim_end()) || text.starts_with("---") && Fences::of(text).is_err()
 }

@@ -1,4 +1,5 @@
 use std::{
+    hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read},
     sync::Arc,
 };
@@ -110,6 +111,8 @@ impl Candidate {
             Entry::LeftOut(reason) if path.eq_ignore_ascii_case(SKILL_MD) => {
                 return Err(Problem::in_file("skill-md", &path, format!("this is {reason}. Put a copy in its place.")));
             }
+            // Our own bookkeeping is not news to the author.
+            Entry::LeftOut(_) if path == super::BASE_FILE => {}
             Entry::LeftOut(reason) => self.repairs.push(format!("{path}: left out: {reason}")),
             Entry::Unusable(cause) => return Err(Problem::in_file("unreadable", &path, cause)),
             Entry::Link(_) => {}
@@ -140,6 +143,13 @@ impl Candidate {
     /// The bytes that loading will read.
     pub fn size(&self) -> u64 {
         self.files.iter().fold(0, |total, (_, file)| total.saturating_add(file.size))
+    }
+
+    /// Changes when a file on disk is written, added or removed.
+    pub fn stamp(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.files.iter().for_each(|(path, file)| (path, file.size, file.executable, file.modified).hash(&mut hasher));
+        hasher.finish()
     }
 
     pub fn file_count(&self) -> usize {
@@ -197,7 +207,12 @@ pub(super) fn read_exactly(reader: impl Read, size: u64) -> io::Result<Bytes> {
 /// For readers that cannot come back later. A file that no skill may hold keeps its size alone.
 pub(super) fn read_now(reader: impl Read, size: u64, executable: bool) -> io::Result<LazyFile> {
     if size > SKILL_BYTES {
-        return Ok(LazyFile { size, executable, read: Arc::new(|| Err(io::ErrorKind::FileTooLarge.into())) });
+        return Ok(LazyFile {
+            size,
+            executable,
+            modified: None,
+            read: Arc::new(|| Err(io::ErrorKind::FileTooLarge.into())),
+        });
     }
     Ok(LazyFile::holding(read_exactly(reader, size)?, executable))
 }

@@ -61,6 +61,7 @@ fn describe(found: &DirEntry, path: &str, relative: impl Fn(&Path) -> Option<Str
     Ok(Entry::File(LazyFile {
         size,
         executable,
+        modified: metadata.modified().ok(),
         read: Arc::new(move || read_exactly(fs::File::open(&on_disk)?, size)),
     }))
 }

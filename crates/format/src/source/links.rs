@@ -3,6 +3,7 @@
 use super::{Entry, Source, join, parent};
 
 const MAX_HOPS: usize = 40;
+pub(super) const DANGLES: &str = "a link to nothing";
 const LEAVES: &str = "a link that leaves the source, and is not followed";
 
 /// How many more entries may be visited through links, which can multiply a small archive without end.
@@ -44,7 +45,7 @@ impl Source {
                 }
                 Some(Entry::LeftOut(_)) => return Err("a link to something that is left out"),
                 Some(_) => {}
-                None if self.below(&reached).next().is_none() => return Err("a link to nothing"),
+                None if self.below(&reached).next().is_none() => return Err(DANGLES),
                 None => {}
             }
         }

@@ -15,6 +15,7 @@ use std::{
     io::{self, BufReader, Cursor, Read, Seek},
     path::Path,
     sync::Arc,
+    time::SystemTime,
 };
 
 use bytes::Bytes;
@@ -55,12 +56,14 @@ pub enum SourceError {
 pub struct LazyFile {
     pub size: u64,
     pub executable: bool,
+    /// Known only for a file on disk.
+    pub modified: Option<SystemTime>,
     pub read: Arc<dyn Fn() -> io::Result<Bytes> + Send + Sync>,
 }
 
 impl LazyFile {
     pub fn holding(bytes: Bytes, executable: bool) -> Self {
-        Self { size: bytes.len() as u64, executable, read: Arc::new(move || Ok(bytes.clone())) }
+        Self { size: bytes.len() as u64, executable, modified: None, read: Arc::new(move || Ok(bytes.clone())) }
     }
 }
 
@@ -76,6 +79,10 @@ pub enum Entry {
 }
 
 impl Entry {
+    fn repeated() -> Self {
+        Self::Unusable("the archive holds this path twice. Make the archive again.".into())
+    }
+
     /// A symbolic link at `path`, whose `target` is relative to its folder.
     pub fn symlink(path: &str, target: &str) -> Self {
         Self::Link((!target.starts_with('/')).then(|| join(parent(path), target)))
@@ -110,8 +117,11 @@ impl Source {
         }
         let reader = BufReader::new(fs::File::open(&real).map_err(unreadable)?);
         let mut source = Self::from_reader(&name_of(path), reader)?;
-        if name_of(path).eq_ignore_ascii_case(SKILL_MD) {
-            source.name = real.parent().map(name_of).unwrap_or_default();
+        if let Some(folder) = real.parent().filter(|_| name_of(path).eq_ignore_ascii_case(SKILL_MD)) {
+            source.name = name_of(folder);
+            for beside in ["references", "scripts", "assets"].into_iter().filter(|name| folder.join(name).is_dir()) {
+                source.add(beside, Entry::LeftOut("only SKILL.md was named. Name its folder to take the rest."))?;
+            }
         }
         Ok(source)
     }
@@ -166,8 +176,7 @@ impl Source {
                 return Ok(());
             }
         }
-        let twice = || Entry::Unusable("the archive holds this path twice. Make the archive again.".into());
-        self.entries.entry(clean).and_modify(|first| *first = twice()).or_insert(entry);
+        self.entries.entry(clean).and_modify(|first| *first = Entry::repeated()).or_insert(entry);
         Ok(())
     }
 
@@ -204,11 +213,19 @@ impl Source {
         // A `skill.md` above real skills is a page about them, and must not swallow them.
         let above_skills: BTreeSet<_> = roots.iter().flat_map(|root| ancestors(root)).collect();
         roots.extend(holding(false).filter(|folder| !above_skills.contains(folder)));
-        roots
-            .iter()
-            .copied()
-            .filter(|root| root.is_empty() || !ancestors(root).any(|folder| roots.contains(folder)))
-            .collect()
+        let is_outermost = |root: &&str| root.is_empty() || !ancestors(root).any(|folder| roots.contains(folder));
+        let outermost: BTreeSet<_> = roots.iter().copied().filter(is_outermost).collect();
+        outermost.iter().copied().filter(|root| !self.is_shortcut(root, &outermost)).collect()
+    }
+
+    /// Whether the folder holds only a link to another skill's `SKILL.md`, or to none. It is then no skill of its own.
+    fn is_shortcut(&self, folder: &str, roots: &BTreeSet<&str>) -> bool {
+        let mut entries = self.below(folder);
+        let (Some((name, Entry::Link(_))), None) = (entries.next(), entries.next()) else { return false };
+        match self.resolve(&join(folder, name)) {
+            Ok(target) => file_name(&target) == SKILL_MD && roots.contains(parent(&target)),
+            Err(reason) => reason == links::DANGLES,
+        }
     }
 
     fn may_hide_skills<'a>(&self, path: &str, entry: &'a Entry) -> Option<&'a str> {
@@ -217,7 +234,10 @@ impl Source {
                 Some("an archive. If it holds skills, import it on its own.")
             }
             Entry::File(_) => None,
-            Entry::Link(_) => self.resolve(path).err(),
+            Entry::Link(_) => self
+                .resolve(path)
+                .err()
+                .or((file_name(path) == SKILL_MD).then_some("a link to a skill that is taken from its own folder")),
             Entry::LeftOut(reason) => Some(reason),
             Entry::Unusable(cause) => Some(cause),
         }

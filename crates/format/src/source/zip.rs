@@ -1,4 +1,5 @@
 use std::{
+    collections::{HashMap, HashSet},
     io::{self, Read, Seek},
     sync::{Arc, Mutex, PoisonError},
 };
@@ -15,10 +16,7 @@ impl From<ZipError> for SourceError {
 }
 
 pub(super) fn read(mut reader: impl Read + Seek + Send + 'static, mut source: Source) -> Result<Source, SourceError> {
-    // Opening an archive loads its whole directory, so the entries are counted first.
-    if ZipIterable::try_new(&mut reader, Config::default())?.len() > UPLOAD_ENTRIES {
-        return Err(SourceError::TooManyEntries);
-    }
+    let repeated = repeated_names(&mut reader)?;
     let archive = ZipArchive::new(reader)?;
     let directory = archive.metadata();
     let archive = Arc::new(Mutex::new(archive));
@@ -36,11 +34,13 @@ pub(super) fn read(mut reader: impl Read + Seek + Send + 'static, mut source: So
         let inflate = move || -> io::Result<_> {
             read_exactly(archive.lock().unwrap_or_else(PoisonError::into_inner).by_index(index)?, size)
         };
-        let entry = if listed.encrypted() {
+        let entry = if repeated.contains(listed.name_raw()) {
+            Entry::repeated()
+        } else if listed.encrypted() {
             Entry::Unusable("the file is encrypted. Make the zip again without a password.".into())
         } else if !listed.is_symlink() {
             let executable = listed.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
-            Entry::File(LazyFile { size, executable, read: Arc::new(inflate) })
+            Entry::File(LazyFile { size, executable, modified: None, read: Arc::new(inflate) })
         } else if size > MAX_SOURCE_PATH as u64 {
             return Err(SourceError::PathTooLong);
         } else {
@@ -49,4 +49,21 @@ pub(super) fn read(mut reader: impl Read + Seek + Send + 'static, mut source: So
         source.add(&path, entry)?;
     }
     Ok(source)
+}
+
+/// The names that stand for different contents. Opening an archive would load any number of entries and keep the last
+/// of each name, so they are counted and compared first.
+fn repeated_names(reader: impl Read + Seek) -> Result<HashSet<Vec<u8>>, SourceError> {
+    let mut directory = ZipIterable::try_new(reader, Config::default())?;
+    if directory.len() > UPLOAD_ENTRIES {
+        return Err(SourceError::TooManyEntries);
+    }
+    let (mut checksums, mut repeated) = (HashMap::new(), HashSet::new());
+    for listed in directory.files()? {
+        let listed = listed?;
+        if checksums.insert(listed.name_raw().to_vec(), listed.crc32()).is_some_and(|other| other != listed.crc32()) {
+            repeated.insert(listed.name_raw().to_vec());
+        }
+    }
+    Ok(repeated)
 }

@@ -23,3 +23,12 @@ pub(crate) async fn insert(tx: &mut WriteTx, _: &IsAdmin, name: &CollectionName)
         .await?;
     Ok(Collection::new(id, name.clone(), false))
 }
+
+pub(crate) async fn set_lean(tx: &mut WriteTx, _: &IsAdmin, id: i64, lean: bool) -> Result<()> {
+    sqlx::query("UPDATE collections SET lean = $1 WHERE id = $2")
+        .bind(i64::from(lean))
+        .bind(id)
+        .execute(tx.connection())
+        .await?;
+    Ok(())
+}

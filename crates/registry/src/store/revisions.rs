@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use skillyard_api::Route;
-use skillyard_format::{Digest, Frontmatter, Manifest, SkillPath, UserName};
+use skillyard_format::{Digest, Frontmatter, Manifest, SkillPath, UserName, lint::Finding};
 use sqlx::{Row, any::AnyRow};
 
 use super::{
@@ -29,10 +29,12 @@ pub(crate) struct RevisionRow {
     pub(crate) repairs: Vec<String>,
     /// The digests of the repaired files as they were uploaded.
     pub(crate) originals: BTreeMap<SkillPath, Digest>,
+    /// The secrets and hidden characters that were found when it was saved.
+    pub(crate) dangers: Vec<Finding>,
 }
 
 pub(crate) async fn insert(tx: &mut WriteTx, may: &MayAuthor, revisions: &[RevisionRow]) -> Result<()> {
-    for_rows(tx.connection(), "INSERT INTO revisions VALUES ROWS", 12, revisions, |sql, revision| {
+    for_rows(tx.connection(), "INSERT INTO revisions VALUES ROWS", 13, revisions, |sql, revision| {
         sql.bind(revision.skill)
             .bind(i64::from(revision.number))
             .bind(revision.digest.to_string())
@@ -45,6 +47,7 @@ pub(crate) async fn insert(tx: &mut WriteTx, may: &MayAuthor, revisions: &[Revis
             .bind(to_json(&revision.manifest))
             .bind(to_json(&revision.repairs))
             .bind(to_json(&revision.originals))
+            .bind(to_json(&revision.dangers))
     })
     .await
     .map(drop)
@@ -68,9 +71,23 @@ pub(crate) async fn get(connection: &mut Connection, wanted: &[(i64, u32)]) -> R
             manifest: row.json("manifest")?,
             repairs: row.json("repairs")?,
             originals: row.json("originals")?,
+            dangers: row.json("dangers")?,
         })
     };
     let rows =
         for_rows(connection, sql, 2, wanted, |sql, &(skill, number)| sql.bind(skill).bind(i64::from(number))).await?;
     rows.iter().map(revision).collect()
+}
+
+/// The newest revision with this content.
+pub(crate) async fn number_with_digest(connection: &mut Connection, skill: i64, digest: Digest) -> Result<Option<u32>> {
+    let select =
+        sqlx::query("SELECT number FROM revisions WHERE skill_id = $1 AND digest = $2 ORDER BY number DESC LIMIT 1");
+    select
+        .bind(skill)
+        .bind(digest.to_string())
+        .fetch_optional(connection)
+        .await?
+        .map(|row| row.revision("number"))
+        .transpose()
 }

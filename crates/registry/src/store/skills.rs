@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use skillyard_api::{self as api, SkillStatus};
-use skillyard_format::{CollectionName, Digest, Frontmatter, SkillName, UserName};
+use skillyard_format::{CollectionName, Digest, Frontmatter, SkillName, UserName, lint::Finding};
 use skillyard_offer::ToolName;
 use sqlx::{Row, any::AnyRow};
 
@@ -30,12 +30,14 @@ pub(crate) struct SkillRow {
     pub(crate) archived: bool,
     pub(crate) digest: Digest,
     pub(crate) description: String,
+    pub(crate) dangers: Vec<Finding>,
 }
 
 macro_rules! select_skills {
     ($rest:literal) => {
         concat!(
-            "SELECT s.*, u.name AS owner, r.digest, r.frontmatter FROM skills s JOIN users u ON u.id = s.owner_id
+            "SELECT s.*, u.name AS owner, r.digest, r.frontmatter, r.dangers FROM skills s
+             JOIN users u ON u.id = s.owner_id
              JOIN revisions r ON r.skill_id = s.id AND r.number = s.latest_revision ",
             $rest
         )
@@ -55,6 +57,7 @@ impl SkillRow {
             live: row.try_get::<Option<i64>, _>("live_revision")?.map(|_| row.revision("live_revision")).transpose()?,
             archived: row.flag("archived")?,
             digest: row.parsed("digest")?,
+            dangers: row.json("dangers")?,
             description: row.json::<Frontmatter>("frontmatter")?.description().to_owned(),
         })
     }
@@ -71,6 +74,7 @@ impl SkillRow {
             name: self.name,
             description: self.description,
             latest_revision: self.latest,
+            latest_digest: self.digest,
             live_revision: self.live,
             tool_name: self.tool.to_string(),
             owner: self.owner,
@@ -123,6 +127,11 @@ pub(crate) async fn page(
         select_skills!("WHERE s.collection_id = $1 AND s.name > $2 AND s.archived <= $3 ORDER BY s.name LIMIT $4");
     let select = sqlx::query(sql).bind(collection.id).bind(after).bind(i64::from(with_archived)).bind(limit as i64);
     select.fetch_all(connection).await?.iter().map(SkillRow::decode).collect()
+}
+
+/// Every skill that is not archived, in name order.
+pub(crate) async fn all(connection: &mut Connection, collection: &Collection) -> Result<Vec<SkillRow>> {
+    page(connection, collection, "", false, i32::MAX as usize).await
 }
 
 /// The skills whose latest revision was never released, in name order.

@@ -1,13 +1,15 @@
 use std::sync::Arc;
 
-use skillyard_api::{self as api, Right};
+use skillyard_api::{self as api, CollectionChange, OverCap, Right};
 use skillyard_format::CollectionName;
 
+use super::lean::over_caps;
 use crate::{
     Actor, Error, Registry, Result,
     catalog::{Catalog, Collection, User},
     change::Change,
     event::{Event, Table},
+    rights::MayAuthor,
     store,
 };
 
@@ -26,10 +28,52 @@ impl Registry {
         let catalog = change.commit().await?;
         Ok(describe(&catalog, catalog.user(&actor.user)?, catalog.collection(name)?))
     }
+
+    pub async fn change_collection(
+        &self,
+        actor: &Actor,
+        name: &CollectionName,
+        wanted: CollectionChange,
+    ) -> Result<api::ChangedCollection> {
+        let mut change = self.begin(actor).await?;
+        let admin = change.catalog.admin(actor, "change a collection's settings")?;
+        let before = change.catalog.collection(name)?.clone();
+        if let Some(lean) = wanted.lean.filter(|&lean| lean != before.lean) {
+            store::collections::set_lean(&mut change.tx, &admin, before.id, lean).await?;
+            change.record(
+                Table::Collection,
+                before.id,
+                Event::CollectionChanged { collection: name.clone(), change: wanted },
+            );
+        }
+        let catalog = change.commit().await?;
+        let (collection, mut connection) = (catalog.collection(name)?, self.store.reader().await?);
+        let skills = store::skills::all(&mut connection, collection).await?;
+        let problems = over_caps(&mut connection, collection, &skills).await?;
+        let over = skills
+            .into_iter()
+            .filter_map(|skill| Some(OverCap { error: problems.get(&skill.id)?.to_string(), name: skill.name }));
+        Ok(api::ChangedCollection {
+            collection: describe(&catalog, catalog.user(&actor.user)?, collection),
+            over: over.collect(),
+        })
+    }
+}
+
+/// For an admin, a missing collection is created.
+pub(super) async fn open_for_drafts(
+    change: &mut Change<'_>,
+    actor: &Actor,
+    name: &CollectionName,
+) -> Result<MayAuthor> {
+    if change.catalog.acting(actor)?.admin && !change.catalog.collections.contains_key(name) {
+        create(change, actor, name).await?;
+    }
+    change.catalog.may_author(actor, name)
 }
 
 /// The rest of the change sees the new collection.
-pub(super) async fn create(change: &mut Change<'_>, actor: &Actor, name: &CollectionName) -> Result<()> {
+async fn create(change: &mut Change<'_>, actor: &Actor, name: &CollectionName) -> Result<()> {
     let admin = change.catalog.admin(actor, "create a collection")?;
     if change.catalog.collections.contains_key(name) {
         return Err(Error::Exists { what: "collection", name: name.to_string() });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use skillyard_api::Route;
-use skillyard_format::{Digest, SkillId, import::Prepared};
+use skillyard_format::{Bundle, Digest, Problem, SkillId, import::Prepared, lean};
 use skillyard_offer::ToolName;
 
 use crate::{
@@ -32,6 +32,10 @@ impl Draft {
     }
 }
 
+pub(super) fn check_caps(may: &MayAuthor, bundle: &Bundle) -> std::result::Result<(), Problem> {
+    if may.collection.lean { lean::check(bundle.manifest(), &bundle.skill_md().bytes) } else { Ok(()) }
+}
+
 pub(super) async fn append(
     change: &mut Change<'_>,
     may: &MayAuthor,
@@ -44,7 +48,7 @@ pub(super) async fn append(
     let (mut skills, mut revisions, mut blobs) = (Vec::new(), Vec::new(), BTreeMap::new());
     for draft in drafts {
         let (id, number) = (draft.id(may), draft.revision());
-        let Prepared { origin, claimed, bundle, repairs, originals, .. } = draft.skill;
+        let Prepared { origin, claimed, bundle, repairs, originals, dangers, .. } = draft.skill;
         let (digest, description) = (bundle.manifest().digest(), bundle.frontmatter().description().to_owned());
         let skill = match draft.existing {
             // A renamed skill that comes back under its new name must still be recognised by its first path.
@@ -67,6 +71,7 @@ pub(super) async fn append(
                     archived: false,
                     digest,
                     description,
+                    dangers: dangers.clone(),
                 }
             }
         };
@@ -87,6 +92,7 @@ pub(super) async fn append(
             frontmatter: bundle.frontmatter().clone(),
             manifest: bundle.manifest().clone(),
             repairs,
+            dangers,
             originals: originals.into_iter().map(|(path, file)| (path, Digest::of(file.bytes))).collect(),
         });
         change.record(

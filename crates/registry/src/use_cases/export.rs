@@ -1,10 +1,10 @@
 use std::{collections::VecDeque, sync::Arc};
 
-use skillyard_format::{CollectionName, File, Files, Manifest, SkillName, limits::MIB};
+use skillyard_api::ExportQuery;
+use skillyard_format::{CollectionName, File, Files, Manifest, SkillId, SkillName, limits::MIB};
 
-use super::skills::find;
 use crate::{
-    Actor, Registry, Result,
+    Actor, Error, Registry, Result,
     store::{self, Connection, revisions::RevisionRow},
 };
 
@@ -20,20 +20,26 @@ pub struct Export {
 }
 
 impl Registry {
-    /// The latest revision of one skill, or of every skill that is not archived.
+    /// One revision of one skill, or the latest of every skill that is not archived.
     pub async fn export(
         self: &Arc<Self>,
         actor: &Actor,
         collection: &CollectionName,
-        skill: Option<&SkillName>,
+        query: &ExportQuery,
     ) -> Result<Export> {
         let may = self.catalog.load().may_read(actor, collection)?;
-        let mut connection = self.store.reader().await?;
-        let skills = match skill {
-            Some(name) => vec![find(&mut connection, &may.collection, name).await?],
-            None => store::skills::page(&mut connection, &may.collection, "", false, i32::MAX as usize).await?,
+        let waiting = match (query.skill.clone(), query.revision) {
+            (Some(name), revision) => {
+                let (skill, revision) =
+                    self.readable_revision(actor, &SkillId { collection: collection.clone(), name }, revision).await?;
+                [(skill.id, revision.number)].into()
+            }
+            (None, Some(_)) => return Err(Error::Invalid("a revision belongs to one skill. Name the skill.".into())),
+            (None, None) => {
+                let skills = store::skills::all(&mut *self.store.reader().await?, &may.collection).await?;
+                skills.iter().map(|skill| (skill.id, skill.latest)).collect()
+            }
         };
-        let waiting = skills.iter().map(|skill| (skill.id, skill.latest)).collect();
         Ok(Export { registry: self.clone(), waiting, listed: VecDeque::new() })
     }
 }

@@ -19,8 +19,8 @@ use crate::{
 };
 
 impl Registry {
-    /// Whether [`Self::import`] would let the actor in, so that an upload can be refused before it is read.
-    pub fn check_import(&self, actor: &Actor, collection: &CollectionName) -> Result<()> {
+    /// Whether [`Self::import`] or [`Self::push`] would let the actor in, so that an upload can be refused before it is read.
+    pub fn check_upload(&self, actor: &Actor, collection: &CollectionName) -> Result<()> {
         let catalog = self.catalog.load();
         if catalog.acting(actor)?.admin { Ok(()) } else { catalog.may_author(actor, collection).map(drop) }
     }
@@ -35,16 +35,13 @@ impl Registry {
         found: Found,
         options: &ImportOptions,
     ) -> Result<ImportReport> {
-        self.check_import(actor, collection)?;
+        self.check_upload(actor, collection)?;
         check_note("message", &options.message, MESSAGE_CHARS)?;
         check_upload_limits(&found.candidates)?;
         let (prepared, mut report) = blocking(move || prepare_all(&found.candidates)).await?;
 
         let mut change = self.begin(actor).await?;
-        if change.catalog.acting(actor)?.admin && !change.catalog.collections.contains_key(collection) {
-            collections::create(&mut change, actor, collection).await?;
-        }
-        let may = change.catalog.may_author(actor, collection)?;
+        let may = collections::open_for_drafts(&mut change, actor, collection).await?;
         let mut stored = stored_rivals(change.tx.connection(), &may.collection, &prepared).await?;
         let known: Vec<_> = stored.values().map(known).collect();
         let mut drafts = Vec::new();
@@ -53,9 +50,13 @@ impl Registry {
                 Err((source, problem)) => report.push(Imported::refused(source, &problem)),
                 Ok(skill) => {
                     let draft = Draft { existing: stored.remove(skill.bundle.name()), skill };
-                    let outcome = outcome(&draft, collection);
-                    if matches!(outcome.status, ImportStatus::Created | ImportStatus::Updated) {
-                        drafts.push(draft);
+                    let mut outcome = outcome(&draft, collection);
+                    match drafts::check_caps(&may, &draft.skill.bundle) {
+                        _ if outcome.status == ImportStatus::Unchanged => {}
+                        Ok(()) => drafts.push(draft),
+                        Err(problem) => {
+                            outcome = Imported { name: outcome.name, ..Imported::refused(outcome.source, &problem) }
+                        }
                     }
                     report.push(outcome);
                 }
@@ -109,7 +110,7 @@ fn known(row: &SkillRow) -> Known {
 }
 
 fn outcome(draft: &Draft, collection: &CollectionName) -> Imported {
-    let Prepared { source, bundle, repairs, copies, .. } = &draft.skill;
+    let Prepared { source, bundle, repairs, copies, dangers, .. } = &draft.skill;
     let name = bundle.name();
     let (status, revision) = match &draft.existing {
         None => (ImportStatus::Created, draft.revision()),
@@ -134,6 +135,7 @@ fn outcome(draft: &Draft, collection: &CollectionName) -> Imported {
         revision: Some(revision),
         repairs: repairs.clone(),
         notes,
+        findings: dangers.clone(),
         error: None,
     }
 }

@@ -83,7 +83,7 @@ impl Registry {
     }
 }
 
-fn usable<'a>(catalog: &'a Catalog, actor: &Actor, name: &ProfileName) -> Result<&'a Arc<Profile>> {
+pub(super) fn usable<'a>(catalog: &'a Catalog, actor: &Actor, name: &ProfileName) -> Result<&'a Arc<Profile>> {
     let user = catalog.acting(actor)?;
     catalog.profiles.get(name).filter(|profile| user.may_use(profile)).ok_or_else(|| Error::not_found("profile", name))
 }

@@ -3,7 +3,7 @@
 use skillyard_api::{self as api, PublishReport, PublishStatus, Published};
 use skillyard_format::{CollectionName, SkillId, SkillName};
 
-use super::skills::find;
+use super::{lean::over_caps, skills::find};
 use crate::{
     Actor, Registry, Result,
     event::{Event, Table},
@@ -26,6 +26,7 @@ impl Registry {
             Some(name) => vec![find(change.tx.connection(), &may.collection, name).await?],
             None => store::skills::unreleased(change.tx.connection(), &may.collection).await?,
         };
+        let over = over_caps(change.tx.connection(), &may.collection, &skills).await?;
         let (mut report, mut ready) = (Vec::new(), Vec::new());
         for row in &skills {
             let id = SkillId { collection: collection.clone(), name: row.name.clone() };
@@ -35,6 +36,7 @@ impl Registry {
                     Some(format!("it is archived. Bring it back with `skillyard archive {id} --undo`.")),
                 ),
                 _ if row.live == Some(row.latest) => (PublishStatus::Unchanged, None),
+                _ if over.contains_key(&row.id) => (PublishStatus::Refused, Some(over[&row.id].to_string())),
                 _ => {
                     change.record(
                         Table::Skill,
@@ -45,7 +47,13 @@ impl Registry {
                     (PublishStatus::Published, None)
                 }
             };
-            report.push(Published { name: row.name.clone(), revision: row.latest, status, reason });
+            report.push(Published {
+                name: row.name.clone(),
+                revision: row.latest,
+                status,
+                reason,
+                findings: row.dangers.clone(),
+            });
         }
         store::releases::release_latest(&mut change.tx, &may, &ready).await?;
         let catalog = change.commit().await?;

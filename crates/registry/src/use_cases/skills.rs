@@ -77,7 +77,7 @@ impl Registry {
         store::blobs::read(&mut *self.store.reader().await?, digest).await
     }
 
-    async fn readable_revision(
+    pub(super) async fn readable_revision(
         &self,
         actor: &Actor,
         id: &SkillId,

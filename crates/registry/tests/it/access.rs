@@ -21,10 +21,11 @@ async fn attempts(yard: &Yard, actor: &Actor, collection: &str) -> Vec<(Right, R
     let (registry, id, collection) = (&yard.registry, name(&format!("{collection}/a")), name(collection));
     let file = FileQuery { path: name("SKILL.md"), revision: None, original: false };
     let upload = found(&[("SKILL.md", &skill_md("a", "edited"))]);
+    let edit = found(&[("SKILL.md", &skill_md("a", "pushed"))]).candidates.remove(0);
     vec![
         (Right::Read, registry.skill(actor, &id, &RevisionQuery::default()).await.map(drop)),
         (Right::Read, registry.file(actor, &id, &file).await.map(drop)),
-        (Right::Read, registry.export(actor, &collection, None).await.map(drop)),
+        (Right::Read, registry.export(actor, &collection, &Default::default()).await.map(drop)),
         (
             Right::Read,
             registry
@@ -33,6 +34,8 @@ async fn attempts(yard: &Yard, actor: &Actor, collection: &str) -> Vec<(Right, R
                 .map(drop),
         ),
         (Right::Author, registry.import(actor, &collection, upload, &ImportOptions::default()).await.map(drop)),
+        (Right::Read, registry.lint(actor, &id, &RevisionQuery::default()).await.map(drop)),
+        (Right::Author, registry.push(actor, &id, edit, &Default::default()).await.map(drop)),
         (Right::Publish, registry.publish(actor, &collection, None).await.map(drop)),
         (Right::Publish, registry.set_archived(actor, &id, false).await.map(drop)),
     ]
@@ -88,6 +91,7 @@ async fn only_admins_change_who_gets_what(yard: &mut Yard) {
             .await
             .map(drop),
         registry.change_profile(&actor, &name("p"), ProfileChange::default()).await.map(drop),
+        registry.change_collection(&actor, &name("team"), Default::default()).await.map(drop),
         registry.delete_profile(&actor, &name("p")).await,
         registry.add_user(&actor, &NewUser { name: name("friend"), admin: true }).await.map(drop),
         registry.set_disabled(&actor, &name("admin"), true).await.map(drop),
@@ -159,7 +163,7 @@ async fn taking_access_away_holds_on_the_next_request(yard: &mut Yard) {
     registry.set_disabled(admin, &member, false).await.unwrap();
 
     registry.set_grant(admin, &member, Grant { collection: name("team"), right: Right::Read }, false).await.unwrap();
-    assert!(matches!(registry.export(&actor, &name("team"), None).await, Err(Error::NotFound { .. })));
+    assert!(matches!(registry.export(&actor, &name("team"), &Default::default()).await, Err(Error::NotFound { .. })));
 
     registry
         .change_profile(admin, &name("p"), ProfileChange { detach: vec![name("team")], ..Default::default() })

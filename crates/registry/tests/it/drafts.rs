@@ -144,7 +144,7 @@ async fn lists_and_exports_are_whole_past_one_page(yard: &mut Yard) {
     assert!(second.next.is_none());
 
     let (mut export, mut exported) =
-        (yard.registry.export(&yard.admin, &name("team"), None).await.unwrap(), Vec::new());
+        (yard.registry.export(&yard.admin, &name("team"), &Default::default()).await.unwrap(), Vec::new());
     while let skills @ [_, ..] = &export.next().await.unwrap()[..] {
         exported.extend(skills.iter().map(|(name, _)| name.to_string()));
     }

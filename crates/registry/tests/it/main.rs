@@ -5,7 +5,9 @@ mod support;
 
 mod access;
 mod drafts;
+mod lean;
 mod log;
+mod push;
 mod releases;
 mod search;
 mod storage;

@@ -43,8 +43,7 @@ impl Postgres {
             static SAID: Once = Once::new();
             // Written directly, because the harness hides what a passing test prints.
             SAID.call_once(|| {
-                writeln!(std::io::stderr(), "skipped: the PostgreSQL half, as SKILLYARD_TEST_POSTGRES is not set")
-                    .unwrap()
+                drop(writeln!(std::io::stderr(), "skipped: the PostgreSQL half, as SKILLYARD_TEST_POSTGRES is not set"))
             });
             return None;
         };

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use axum::{
-    http::{HeaderMap, header::ACCEPT},
+    http::{HeaderMap, HeaderValue, header::ACCEPT},
     response::{
         IntoResponse, Response, Sse,
         sse::{Event, KeepAlive},
@@ -11,6 +11,7 @@ use axum::{
 };
 use futures_util::{Stream, StreamExt, stream};
 use rmcp::{
+    Peer, RoleServer,
     model::{
         PromptListChangedNotification, ProtocolVersion, ResourceListChangedNotification, ServerJsonRpcMessage,
         ServerNotification, ToolListChangedNotification,
@@ -55,6 +56,30 @@ pub(super) async fn listen(reader: &Reader, context: &SubscriptionContext) {
         let _ = context.sink().send(notification).await;
     };
     notifications(reader).take_until(context.cancelled()).for_each(send).await;
+}
+
+/// For an older client on a connection of its own, which subscribes to nothing.
+pub(super) fn forward(reader: &Reader, peer: Peer<RoleServer>) -> impl Future<Output = ()> + use<> {
+    let mut notifications = Box::pin(notifications(reader));
+    async move {
+        while let Some(notification) = notifications.next().await
+            && peer.send_notification(notification).await.is_ok()
+        {}
+    }
+}
+
+/// Gives the answer to `initialize` a session id, without which the Python client opens no event stream.
+///
+/// Nothing is kept under the id and it is never checked, so any node can still answer any request.
+pub(super) fn invite_to_event_stream(request: &[u8], response: &mut Response) {
+    #[derive(serde::Deserialize)]
+    struct Message<'a> {
+        method: &'a str,
+    }
+    if response.status().is_success() && matches!(serde_json::from_slice(request), Ok(Message { method: "initialize" }))
+    {
+        response.headers_mut().insert("mcp-session-id", HeaderValue::from(getrandom::u64().unwrap_or_default()));
+    }
 }
 
 /// Whether this GET is an older client opening its event stream, which rmcp serves only within a session.

@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::*,
-    service::{RequestContext, SubscriptionContext},
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use skillyard_offer::INSTRUCTIONS;
 use skillyard_registry::Reader;
@@ -24,11 +24,21 @@ pub(super) type Reply<T> = Result<T, ErrorData>;
 type Context = RequestContext<RoleServer>;
 type Paging = Option<PaginatedRequestParams>;
 
-pub(super) struct Handler;
+pub(super) enum Handler {
+    /// Over HTTP, where each request brings the reader that it was let in with.
+    PerRequest,
+    /// On a connection of one caller's own.
+    For(Reader),
+}
 
-fn reader(context: &Context) -> Reply<&Reader> {
-    let reader = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Arc<Reader>>());
-    reader.map(Arc::as_ref).ok_or_else(|| ErrorData::internal_error("the request was not authenticated", None))
+impl Handler {
+    fn reader(&self, context: &Context) -> Reply<Arc<Reader>> {
+        let reader = match self {
+            Self::PerRequest => context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get()).cloned(),
+            Self::For(reader) => reader.reopen().ok().map(Arc::new),
+        };
+        reader.ok_or_else(|| ErrorData::internal_error("the request was not authenticated", None))
+    }
 }
 
 fn cursor(paging: &Paging) -> Option<&str> {
@@ -62,19 +72,19 @@ impl ServerHandler for Handler {
     }
 
     async fn list_skills(&self, paging: Paging, context: Context) -> Reply<ListSkillsResult> {
-        extension::list_skills(reader(&context)?, cursor(&paging))
+        extension::list_skills(&*self.reader(&context)?, cursor(&paging))
     }
 
     async fn get_skill(&self, request: GetSkillRequestParams, context: Context) -> Reply<GetSkillResult> {
-        extension::get_skill(reader(&context)?, &request.uri)
+        extension::get_skill(&*self.reader(&context)?, &request.uri)
     }
 
     async fn list_resources(&self, paging: Paging, context: Context) -> Reply<ListResourcesResult> {
-        extension::list_resources(reader(&context)?, cursor(&paging))
+        extension::list_resources(&*self.reader(&context)?, cursor(&paging))
     }
 
     async fn read_resource(&self, request: ReadResourceRequestParams, context: Context) -> Reply<ReadResourceResponse> {
-        extension::read_file(reader(&context)?, request.uri).await.map(Into::into)
+        extension::read_file(&*self.reader(&context)?, request.uri).await.map(Into::into)
     }
 
     async fn read_resource_directory(
@@ -82,23 +92,29 @@ impl ServerHandler for Handler {
         request: ReadResourceDirectoryRequestParams,
         context: Context,
     ) -> Reply<ReadResourceDirectoryResult> {
-        extension::read_directory(reader(&context)?, &request.uri, request.cursor.as_deref())
+        extension::read_directory(&*self.reader(&context)?, &request.uri, request.cursor.as_deref())
     }
 
     async fn list_tools(&self, paging: Paging, context: Context) -> Reply<ListToolsResult> {
-        tools::list_tools(reader(&context)?, cursor(&paging))
+        tools::list_tools(&*self.reader(&context)?, cursor(&paging))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
-        tools::call_tool(reader(&context)?, request).await.map(Into::into)
+        tools::call_tool(&*self.reader(&context)?, request).await.map(Into::into)
     }
 
     async fn list_prompts(&self, paging: Paging, context: Context) -> Reply<ListPromptsResult> {
-        tools::list_prompts(reader(&context)?, cursor(&paging))
+        tools::list_prompts(&*self.reader(&context)?, cursor(&paging))
     }
 
     async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Reply<GetPromptResponse> {
-        tools::get_prompt(reader(&context)?, request).await.map(Into::into)
+        tools::get_prompt(&*self.reader(&context)?, request).await.map(Into::into)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if let Self::For(reader) = self {
+            tokio::spawn(changes::forward(reader, context.peer));
+        }
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -107,7 +123,7 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
-        changes::listen(reader(context.request_context())?, &context).await;
+        changes::listen(&*self.reader(context.request_context())?, &context).await;
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod extension;
 mod fast;
 mod handler;
 mod listing;
+mod stdio;
 mod tools;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use rmcp::transport::streamable_http_server::{
 };
 use skillyard_api::ErrorCode;
 use skillyard_registry::{Credentials, Reader, Registry};
+pub use stdio::serve_stdio;
 use tokio_util::sync::CancellationToken;
 
 use self::{fast::AnswerCache, handler::Handler};
@@ -45,7 +47,8 @@ impl Mcp {
             .with_max_request_body_bytes(REQUEST_BYTES)
             .with_cancellation_token(stop.clone())
             .disable_allowed_hosts();
-        let protocol = StreamableHttpService::new(|| Ok(Handler), Arc::new(NeverSessionManager::default()), config);
+        let protocol =
+            StreamableHttpService::new(|| Ok(Handler::PerRequest), Arc::new(NeverSessionManager::default()), config);
         Self { registry, protocol, cache: (cache_bytes > 0).then(|| AnswerCache::new(cache_bytes)), stop }
     }
 
@@ -64,7 +67,9 @@ impl Mcp {
         let found =
             self.cache.as_ref().and_then(|cache| Some((cache, fast::Repeatable::recognise(&parts, &body, &reader)?)));
         let Some((cache, repeatable)) = found else {
-            return Ok(self.through_rmcp(parts, body.clone(), Arc::new(reader)).await);
+            let mut response = self.through_rmcp(parts, body.clone(), Arc::new(reader)).await;
+            changes::invite_to_event_stream(&body, &mut response);
+            return Ok(response);
         };
         if let Some(response) = cache.repeat(&repeatable, &reader) {
             return Ok(response);

@@ -1,5 +1,7 @@
 use axum::{Json, http::StatusCode};
-use skillyard_api::{Collection, Collections, EventQuery, Events, NewCollection, PublishReport};
+use skillyard_api::{
+    ChangedCollection, Collection, CollectionChange, Collections, EventQuery, Events, NewCollection, PublishReport,
+};
 use skillyard_format::CollectionName;
 use utoipa_axum::routes;
 
@@ -11,6 +13,7 @@ use super::{
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_collections, create_collection))
+        .routes(routes!(change_collection))
         .routes(routes!(publish_collection))
         .routes(routes!(list_events))
 }
@@ -29,6 +32,17 @@ async fn create_collection(
     Input(new): Input<NewCollection>,
 ) -> Result<(StatusCode, Json<Collection>), Refusal> {
     Ok((StatusCode::CREATED, Json(registry.create_collection(&actor, &new.name).await?)))
+}
+
+/// Change a collection's settings. For admins.
+#[utoipa::path(patch, path = "/collections/{collection}", tag = "collections", request_body = CollectionChange, responses((status = OK, body = ChangedCollection)))]
+async fn change_collection(
+    registry: State,
+    Caller(actor): Caller,
+    Path(collection): Path<CollectionName>,
+    Input(change): Input<CollectionChange>,
+) -> Reply<ChangedCollection> {
+    Ok(Json(registry.change_collection(&actor, &collection, change).await?))
 }
 
 /// Release every skill whose latest revision was never released. Needs `publish`.

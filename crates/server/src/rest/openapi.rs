@@ -4,7 +4,7 @@ use skillyard_api::ErrorBody;
 use utoipa::{
     PartialSchema,
     openapi::{
-        Content, OpenApi, Ref, Required, ResponseBuilder,
+        Content, OpenApi, Ref, RefOr, Required, ResponseBuilder,
         path::{Parameter, ParameterBuilder, ParameterIn},
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
@@ -24,6 +24,11 @@ pub(super) fn complete(document: &mut OpenApi) {
         for operation in
             [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete].into_iter().flatten()
         {
+            for response in operation.responses.responses.values_mut() {
+                if let RefOr::T(response) = response {
+                    response.description = "Done.".into();
+                }
+            }
             operation.responses.responses.insert("default".into(), refusal.clone().into());
             let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
             operation.parameters.get_or_insert_default().splice(..0, in_path.map(|name| path_parameter(name).into()));

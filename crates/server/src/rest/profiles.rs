@@ -1,5 +1,5 @@
 use axum::{Json, http::StatusCode};
-use skillyard_api::{NewProfile, Profile, ProfileChange, Profiles};
+use skillyard_api::{NewProfile, Profile, ProfileChange, ProfileFindings, Profiles};
 use skillyard_format::ProfileName;
 use utoipa_axum::routes;
 
@@ -9,11 +9,10 @@ use super::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_profiles, create_profile)).routes(routes!(
-        get_profile,
-        change_profile,
-        delete_profile
-    ))
+    Routes::new()
+        .routes(routes!(list_profiles, create_profile))
+        .routes(routes!(get_profile, change_profile, delete_profile))
+        .routes(routes!(lint_profile))
 }
 
 /// List the profiles that the caller may use.
@@ -58,4 +57,14 @@ async fn delete_profile(
 ) -> Result<StatusCode, Refusal> {
     registry.delete_profile(&actor, &profile).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Find the descriptions that compete within a profile.
+#[utoipa::path(get, path = "/profiles/{profile}/lint", tag = "profiles", responses((status = OK, body = ProfileFindings)))]
+async fn lint_profile(
+    registry: State,
+    Caller(actor): Caller,
+    Path(profile): Path<ProfileName>,
+) -> Reply<ProfileFindings> {
+    Ok(Json(registry.lint_profile(&actor, &profile).await?))
 }

@@ -4,7 +4,7 @@ use axum::{
     response::IntoResponse,
 };
 use skillyard_api::{FileQuery, PublishReport, RevisionQuery, Skill, SkillDetails, SkillQuery, Skills};
-use skillyard_format::{CollectionName, SkillId, SkillName};
+use skillyard_format::{CollectionName, SkillId, SkillName, lint::Report};
 use utoipa_axum::routes;
 
 use super::{
@@ -18,6 +18,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_skills))
         .routes(routes!(get_skill))
         .routes(routes!(get_file))
+        .routes(routes!(lint_skill))
         .routes(routes!(publish_skill))
         .routes(routes!(archive_skill, unarchive_skill))
 }
@@ -53,6 +54,17 @@ async fn get_file(
     let bytes = registry.file(&actor, &SkillId { collection, name }, &query).await?;
     // Never the file's own type: a browser would run a skill's HTML or SVG as this server's page.
     Ok(([(CONTENT_TYPE, "application/octet-stream"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], bytes))
+}
+
+/// Lint a revision. Needs `read`.
+#[utoipa::path(get, path = "/skills/{collection}/{name}/lint", tag = "skills", params(RevisionQuery), responses((status = OK, body = Report)))]
+async fn lint_skill(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+    Query(query): Query<RevisionQuery>,
+) -> Reply<Report> {
+    Ok(Json(registry.lint(&actor, &SkillId { collection, name }, &query).await?))
 }
 
 /// Release the latest revision. Needs `publish`.

@@ -10,9 +10,9 @@ use axum::{
 };
 use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use skillyard_api::{ArchiveFormat, ErrorCode, ExportQuery, ImportOptions, ImportReport};
+use skillyard_api::{ArchiveFormat, ErrorCode, ExportQuery, ImportOptions, ImportReport, PushOptions, Pushed};
 use skillyard_format::{
-    CollectionName,
+    CollectionName, SkillId, SkillName,
     archive::ArchiveWriter,
     limits::{MIB, UPLOAD_BYTES},
     source::{Found, Source, SourceError},
@@ -41,7 +41,7 @@ static UNPACKING: Semaphore = Semaphore::const_new(3);
 pub(super) struct Binary(());
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(import)).routes(routes!(export))
+    Routes::new().routes(routes!(import)).routes(routes!(push)).routes(routes!(export))
 }
 
 /// Save the skills in a zip, tar, tar.gz or `SKILL.md` as drafts. Needs `author`.
@@ -59,15 +59,35 @@ async fn import(
     Query(options): Query<ImportOptions>,
     body: Body,
 ) -> Reply<ImportReport> {
-    registry.check_import(&actor, &collection)?;
+    registry.check_upload(&actor, &collection)?;
     let (found, _turn) = unpack(options.file_name.clone(), body).await?;
     Ok(Json(registry.import(&actor, &collection, found, &options).await?))
 }
 
-pub(super) async fn unpack(
-    file_name: String,
+/// Save one skill as a draft, merging what others saved since `base`. Needs `author`, and `read` to merge.
+///
+/// The body is a zip, a tar or a tar.gz. A conflict saves nothing, and the status is still 200.
+#[utoipa::path(
+    post, path = "/skills/{collection}/{name}/revisions", tag = "skills", params(PushOptions),
+    request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = OK, body = Pushed))
+)]
+async fn push(
+    registry: State,
+    Caller(actor): Caller,
+    Path((collection, name)): Path<(CollectionName, SkillName)>,
+    Query(options): Query<PushOptions>,
     body: Body,
-) -> Result<(Found, Option<SemaphorePermit<'static>>), Refusal> {
+) -> Reply<Pushed> {
+    registry.check_upload(&actor, &collection)?;
+    let (found, _turn) = unpack(name.to_string(), body).await?;
+    let Ok([candidate]) = <[_; 1]>::try_from(found.candidates) else {
+        return Err(Refusal::new(ErrorCode::Invalid, "the archive holds several skills. Send one, or import them."));
+    };
+    Ok(Json(registry.push(&actor, &SkillId { collection, name }, candidate, &options).await?))
+}
+
+async fn unpack(file_name: String, body: Body) -> Result<(Found, Option<SemaphorePermit<'static>>), Refusal> {
     if http_body::Body::size_hint(&body).lower() > BODY_BYTES {
         return Err(Error::from(SourceError::TooLarge).into());
     }
@@ -95,7 +115,7 @@ async fn export(
     Path(collection): Path<CollectionName>,
     Query(query): Query<ExportQuery>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let export = registry.export(&actor, &collection, query.skill.as_ref()).await?;
+    let export = registry.export(&actor, &collection, &query).await?;
     let format = query.format.unwrap_or(ArchiveFormat::Zip);
     let (chunks, mut to_send) = mpsc::channel(4);
     spawn_blocking(move || {

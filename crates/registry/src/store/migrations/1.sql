@@ -90,7 +90,7 @@ CREATE TABLE skills (
 );
 CREATE INDEX skills_by_claimed_name ON skills (collection_id, claimed_name);
 
--- frontmatter, manifest, repairs and originals are JSON.
+-- frontmatter, manifest, repairs, originals and dangers are JSON.
 CREATE TABLE revisions (
     skill_id BIGINT NOT NULL REFERENCES skills,
     number BIGINT NOT NULL,
@@ -104,6 +104,7 @@ CREATE TABLE revisions (
     manifest TEXT NOT NULL,
     repairs TEXT NOT NULL,
     originals TEXT NOT NULL,
+    dangers TEXT NOT NULL,
     PRIMARY KEY (skill_id, number)
 );
 

@@ -1,0 +1,152 @@
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, Result, ensure};
+use serde::Serialize;
+use skillyard_api::{Client, PushOptions, PushStatus, Pushed};
+use skillyard_format::{
+    CollectionName, Files, SkillId,
+    archive::ArchiveWriter,
+    merge::merge,
+    repair::repair,
+    source::{Candidate, Source},
+};
+
+use crate::{
+    Context, Outcome,
+    base::{Base, digest_of, download},
+    disk, failure_if,
+    output::Output,
+    progress,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A skill's folder, or a folder of skills
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Where skills that were never pulled go [default: the collection of those that were]
+    #[arg(long, short, value_name = "C")]
+    collection: Option<CollectionName>,
+    /// Why, for the history
+    #[arg(long, short, default_value = "", hide_default_value = true)]
+    message: String,
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    source: String,
+    skill: Option<SkillId>,
+    #[serde(flatten)]
+    pushed: Pushed,
+}
+
+pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
+    let client = cx.connection.client()?;
+    ensure!(!args.dir.is_file(), "push works on a folder. To bring in a file, use `skillyard import`.");
+    let candidates = Source::open(&args.dir)?.find_skills()?.candidates;
+    let bases: Vec<_> = candidates.iter().map(|candidate| Base::read(&disk::folder_of(&args.dir, candidate))).collect();
+    let pulled_from: BTreeSet<_> = bases.iter().flatten().flatten().map(|base| base.skill.collection.clone()).collect();
+    let collection = args.collection.as_ref().or(pulled_from.first().filter(|_| pulled_from.len() == 1));
+    let bar = progress::bar("Pushing", candidates.len());
+    let push = |(candidate, base): (&Candidate, Result<Option<Base>>)| {
+        let (skill, pushed) = match base.and_then(|base| push(&client, &args, collection, candidate, base)) {
+            Ok((id, pushed)) => (Some(id), pushed),
+            Err(error) => (None, Pushed::refused(format!("{error:#}"))),
+        };
+        Row { source: candidate.source.clone(), skill, pushed }
+    };
+    let rows: Vec<_> = bar.wrap_iter(candidates.iter().zip(bases)).map(push).collect();
+    drop(bar);
+    cx.out.result(&serde_json::json!({"skills": rows}), |_| describe(&cx.out, &rows, args.dry_run));
+    failure_if(rows.iter().any(|row| row.pushed.error.is_some()))
+}
+
+fn push(
+    client: &Client,
+    args: &Args,
+    collection: Option<&CollectionName>,
+    candidate: &Candidate,
+    base: Option<Base>,
+) -> Result<(SkillId, Pushed)> {
+    let upload = candidate.load()?;
+    let (id, files) = match &base {
+        Some(base) => {
+            let files = base.completed(upload.files);
+            base.unresolved(&files)?;
+            if digest_of(&files) == Some(base.digest) {
+                return Ok((base.skill.clone(), Pushed::new(PushStatus::Unchanged, base.revision, base.digest)));
+            }
+            (base.skill.clone(), files)
+        }
+        None => {
+            let collection =
+                collection.context("this skill was never pulled. Say where it goes with --collection.")?.clone();
+            (
+                SkillId { collection, name: repair(upload.files.clone(), candidate.folder())?.bundle.name().clone() },
+                upload.files,
+            )
+        }
+    };
+    let mut archive = ArchiveWriter::tar(Vec::new());
+    archive.add(".", &files)?;
+    let options =
+        PushOptions { base: base.map(|base| base.digest), dry_run: args.dry_run, message: args.message.clone() };
+    let mut pushed = client.push(&id, &options, archive.finish()?)?;
+    pushed.repairs.splice(..0, upload.repairs);
+    if let Some(revision) = pushed.revision.filter(|_| !args.dry_run) {
+        let saved =
+            if pushed.digest == digest_of(&files) { Ok(files.clone()) } else { download(client, &id, revision) };
+        let followed = saved.and_then(|saved| {
+            follow(&disk::folder_of(&args.dir, candidate), &files, &saved, Base::new(id.clone(), revision, &saved)?)
+        });
+        pushed.error = followed
+            .err()
+            .map(|error| format!("it was saved, but the folder could not be brought up to date: {error:#}"));
+    }
+    Ok((id, pushed))
+}
+
+/// Brings repairs and merged edits into the folder, keeping whatever was typed there since it was read.
+fn follow(folder: &Path, sent: &Files, saved: &Files, mut base: Base) -> Result<()> {
+    if sent != saved {
+        // Read on its own, the folder lacks what its links brought in from beside it.
+        let mut now = base.completed(disk::read(folder)?.unwrap_or_default());
+        for (path, file) in sent.iter().filter(|(path, _)| folder.join(path.as_str()).exists()) {
+            now.entry(path.clone()).or_insert_with(|| file.clone());
+        }
+        let merged = merge(sent, &now, saved);
+        disk::write(folder, &now, &merged.files)?;
+        base.conflicts = merged.conflicts;
+    }
+    base.write(folder)
+}
+
+fn describe(out: &Output, rows: &[Row], dry_run: bool) {
+    for Row { source, skill, pushed } in rows {
+        let name = skill.as_ref().map_or(source.clone(), SkillId::to_string);
+        out.status(
+            pushed.status.as_str(),
+            pushed.revision.map_or(name.clone(), |revision| format!("{name}, revision {revision}")),
+        );
+        pushed.repairs.iter().chain(&pushed.error).for_each(|line| out.detail(line));
+        for conflict in &pushed.conflicts {
+            out.detail(format_args!("{}:{}:", conflict.path, conflict.line));
+            conflict.text.lines().for_each(|line| out.detail(format_args!("  {line}")));
+        }
+        pushed.findings.iter().for_each(|finding| out.status("warning", finding));
+    }
+    let saved = rows
+        .iter()
+        .find(|row| matches!(row.pushed.status, PushStatus::Created | PushStatus::Updated | PushStatus::Merged));
+    match saved.and_then(|row| row.skill.as_ref()) {
+        _ if dry_run => out.line("This was a dry run: nothing was saved."),
+        Some(id) => out.line(format_args!("Clients get the changes after `skillyard publish {}`.", id.collection)),
+        None => {}
+    }
+}

@@ -1,0 +1,11 @@
+#![allow(clippy::unwrap_used)]
+// The tests use links, signals and executable bits.
+#![cfg(unix)]
+
+mod authoring;
+mod first_day;
+mod git;
+mod preview;
+mod pull_and_push;
+mod shared_inputs;
+mod support;

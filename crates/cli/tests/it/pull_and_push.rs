@@ -1,0 +1,75 @@
+use crate::support::{Home, Server, skill_md};
+
+/// Two colleagues, `ana` and `bo`, who have pulled the same skill.
+fn colleagues() -> (Home, Server) {
+    let home = Home::new();
+    let server = home.start("serve");
+    home.write("in/a/SKILL.md", skill_md("a", "one\n\ntwo\n\nthree"));
+    home.write("in/a/old.md", "Old");
+    for words in ["import in -c team", "pull team ana", "pull team/a bo"] {
+        home.ok(words);
+    }
+    (home, server)
+}
+
+#[test]
+fn a_push_on_a_stale_base_merges_and_brings_the_folder_along() {
+    let (home, _server) = colleagues();
+    assert_eq!(home.ok("push ana --json").statuses(), ["unchanged"]);
+    home.edit("ana/a/SKILL.md", "one", "ONE");
+    home.write("ana/a/run.sh", "echo");
+    assert_eq!(home.ok("push ana -m Louder --json").statuses(), ["updated"]);
+
+    home.edit("bo/a/SKILL.md", "three", "THREE");
+    std::fs::remove_file(home.path("bo/a/old.md")).unwrap();
+    home.write("bo/a/.env", "KEY=1");
+    assert_eq!(home.ok("push bo/a --dry-run --json").statuses(), ["merged"]);
+    assert!(!home.path("bo/a/run.sh").exists());
+    assert_eq!(home.ok("push bo/a --json").statuses(), ["merged"]);
+    assert_eq!(home.read("bo/a/SKILL.md"), skill_md("a", "ONE\n\ntwo\n\nTHREE"));
+
+    let pull_here = crate::support::run(home.command("pull --json").current_dir(home.path("ana/a")));
+    assert_eq!(pull_here.statuses(), ["updated"]);
+    std::fs::remove_file(home.path("bo/a/.env")).unwrap();
+    assert_eq!(home.tree("ana"), home.tree("bo"));
+    let shown = home.ok("show team/a --revision 2 --json").json();
+    assert_eq!(
+        [&shown["status"], &shown["revision"]["route"], &shown["revision"]["message"]],
+        ["draft", "cli", "Louder"]
+    );
+}
+
+#[test]
+fn a_conflict_is_shown_and_must_be_resolved_before_anything_is_saved() {
+    let (home, _server) = colleagues();
+    home.edit("ana/a/SKILL.md", "two", "Ana's");
+    home.ok("push ana");
+    home.edit("bo/a/SKILL.md", "two", "Bo's");
+    let refused = home.run("push bo");
+    assert!(refused.code == 1 && refused.out.contains("Ana's") && refused.out.contains("Bo's"), "{}", refused.out);
+    assert_eq!(home.read("bo/a/SKILL.md"), skill_md("a", "one\n\nBo's\n\nthree"));
+
+    assert_eq!(home.run("pull team bo --json").statuses(), ["conflict"]);
+    assert!(home.run("push bo").out.contains("still holds a conflict"));
+    assert!(home.ok("show team/a --file SKILL.md").out.contains("Ana's"));
+    home.edit("bo/a/SKILL.md", "<<<<<<< yours\nBo's\n=======\nAna's\n>>>>>>> theirs", "Both");
+    assert_eq!(home.ok("push bo --json").statuses(), ["updated"]);
+}
+
+#[test]
+fn a_folder_that_was_never_pulled_overwrites_nothing_and_is_not_overwritten() {
+    let (home, _server) = colleagues();
+    home.write("other/a/SKILL.md", skill_md("a", "Unrelated"));
+    assert!(home.run("push other").out.contains("--collection"));
+    assert_eq!(home.run("push other -c team --json").statuses(), ["conflict"]);
+    assert_eq!(home.run("pull team other --json").statuses(), ["refused"]);
+    assert_eq!(home.read("other/a/SKILL.md"), skill_md("a", "Unrelated"));
+
+    home.write("ana/b/SKILL.md", "---\nname: b\ndescription: Use when: asked\n---\n");
+    assert_eq!(home.ok("push ana --json").statuses(), ["unchanged", "created"]);
+    assert_eq!(
+        home.read("ana/b/SKILL.md"),
+        home.ok("show team/b --file SKILL.md").out,
+        "the repair reaches the folder"
+    );
+}

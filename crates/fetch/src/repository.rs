@@ -1,0 +1,177 @@
+use std::{
+    io::{self, BufRead, BufReader, Read, Write},
+    path::Path,
+    process::{Child, ChildStdout, Command, Stdio},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use skillyard_format::{
+    limits::{PATH_BYTES, SKILL_BYTES},
+    source::{Entry, LazyFile, Source, SourceError},
+};
+use tempfile::TempDir;
+
+use crate::GitLocation;
+
+/// Trees can repeat each other, so a tiny repository can list without end.
+const MAX_ENTRIES: usize = 1_000_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("cannot run git ({0}). Install it, or download the repository as a zip.")]
+    Io(#[from] io::Error),
+    #[error("cannot fetch {url}. Check the address, the ref and your access. git said: {said}")]
+    Fetch { url: String, said: String },
+    #[error("the repository has no branch, tag or commit {0:?}")]
+    NoReference(String),
+    #[error("the repository has no folder {0:?} at that ref")]
+    NoFolder(String),
+    #[error("the repository lists more than {MAX_ENTRIES} files, which is the limit. Import one of its folders.")]
+    TooManyEntries,
+    #[error(transparent)]
+    Source(#[from] SourceError),
+}
+
+/// Fetches one commit into a temporary bare repository, which lasts as long as the source's files do.
+pub fn open(location: &GitLocation) -> Result<Source, GitError> {
+    let store = TempDir::with_prefix("skillyard-git-")?;
+    git(store.path()).args(["init", "--quiet", "--bare", "--template="]).output()?;
+    let (commit, folder) = fetch(store.path(), location)?;
+    let tree = resolve(store.path(), &format!("{commit}:{folder}"))?;
+    let tree = tree.map(|object| resolve(store.path(), &format!("{object}^{{tree}}"))).transpose()?.flatten();
+    let tree = tree.ok_or_else(|| GitError::NoFolder(folder.clone()))?;
+    let name = folder
+        .rsplit('/')
+        .next()
+        .filter(|name| !name.is_empty())
+        .map_or_else(|| location.repository_name(), str::to_owned);
+    index(store, &tree, Source::new(name))
+}
+
+fn git(store: &Path) -> Command {
+    let mut git = Command::new("git");
+    // Inside a git hook these point at the user's own repository.
+    for variable in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH"]
+    {
+        git.env_remove(variable);
+    }
+    git.env("GIT_DIR", store).env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file").env("GIT_TERMINAL_PROMPT", "0");
+    git.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1", "-c"]);
+    git.arg(format!("core.hooksPath={}", store.join("no-hooks").display())).stdin(Stdio::null());
+    git
+}
+
+fn resolve(store: &Path, name: &str) -> io::Result<Option<String>> {
+    let output = git(store).args(["rev-parse", "--verify", "--quiet", "--end-of-options", name]).output()?;
+    Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
+}
+
+/// The commit, and the folder in it.
+fn fetch(store: &Path, location: &GitLocation) -> Result<(String, String), GitError> {
+    let run = |options: &[&str], wanted: &[&str]| {
+        git(store)
+            .args(["fetch", "--quiet", "--no-tags"])
+            .args(options)
+            .arg("--")
+            .arg(&location.url)
+            .args(wanted)
+            .output()
+    };
+    let mut reference = location.reference.clone().unwrap_or_else(|| "HEAD".into());
+    let mut folders = location.folder.split('/').filter(|segment| !matches!(*segment, "" | "."));
+    let mut found = None;
+    if run(&["--depth=1"], &[&reference])?.status.success() {
+        found = resolve(store, "FETCH_HEAD^{commit}")?;
+    }
+    if found.is_none() {
+        // A short commit id, and a server that offers plain files, both need the whole history.
+        let all = run(
+            &["--update-shallow"],
+            &["+HEAD:refs/default", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+        )?;
+        if !all.status.success() {
+            let url = location.public_url();
+            let said = String::from_utf8_lossy(&all.stderr).trim().replace(&location.url, &url);
+            return Err(GitError::Fetch { url, said });
+        }
+    }
+    while found.is_none() {
+        found =
+            resolve(store, &format!("{}^{{commit}}", if reference == "HEAD" { "refs/default" } else { &reference }))?;
+        if found.is_none() {
+            let more = folders.next().filter(|_| location.reference_may_go_on);
+            reference += &format!(
+                "/{}",
+                more.ok_or_else(|| GitError::NoReference(location.reference.clone().unwrap_or_default()))?
+            );
+        }
+    }
+    Ok((found.unwrap_or_default(), folders.collect::<Vec<_>>().join("/")))
+}
+
+/// A running git, which is ended when this is dropped.
+struct Process {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Process {
+    fn start(store: &Path, arguments: &[&str]) -> io::Result<Self> {
+        let mut child =
+            git(store).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let output = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        Ok(Self { child, output })
+    }
+
+    fn blob(&mut self, id: &str, size: u64) -> io::Result<Bytes> {
+        writeln!(self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?, "{id}")?;
+        let mut header = String::new();
+        self.output.read_line(&mut header)?;
+        if header.trim_end() != format!("{id} blob {size}") {
+            return Err(io::Error::other("git does not have the file"));
+        }
+        // A line break follows the content.
+        let mut bytes = vec![0; size as usize + 1];
+        self.output.read_exact(&mut bytes)?;
+        bytes.pop();
+        Ok(bytes.into())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+fn index(store: TempDir, tree: &str, mut source: Source) -> Result<Source, GitError> {
+    let mut listing = Process::start(store.path(), &["ls-tree", "-r", "--long", "-z", tree])?;
+    let blobs = Arc::new((Mutex::new(Process::start(store.path(), &["cat-file", "--batch"])?), store));
+    for (count, record) in listing.output.by_ref().split(0).enumerate() {
+        if count == MAX_ENTRIES {
+            return Err(GitError::TooManyEntries);
+        }
+        let record = String::from_utf8_lossy(&record?).into_owned();
+        let (about, path) = record.split_once('\t').unwrap_or_default();
+        let [mode, _, id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Err(io::Error::other("its listing has an unknown form").into());
+        };
+        let (id, size, blobs) = (id.to_owned(), size.parse().unwrap_or(0), blobs.clone());
+        let read = move || {
+            if size > SKILL_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { blobs.0.lock().blob(&id, size) }
+        };
+        let entry = match mode {
+            "160000" => Entry::LeftOut("a git submodule. If it holds skills, import its own URL."),
+            "120000" if size > PATH_BYTES as u64 => Entry::Link(None),
+            "120000" => Entry::symlink(path, &String::from_utf8_lossy(&read()?)),
+            _ => Entry::File(LazyFile { size, executable: mode == "100755", modified: None, read: Arc::new(read) }),
+        };
+        source.add(path, entry)?;
+    }
+    if !listing.child.wait()?.success() {
+        return Err(io::Error::other("it could not list the files").into());
+    }
+    Ok(source)
+}

@@ -1,0 +1,40 @@
+use skillyard_api::{ProfileFindings, RevisionQuery};
+use skillyard_format::{
+    Bundle, ProfileName, SkillId, lean,
+    lint::{self, Finding, Level, Report},
+};
+
+use super::{export::files_of, profiles::usable};
+use crate::{Actor, Error, Registry, Result, blocking};
+
+impl Registry {
+    /// What `skillyard lint` says of the stored revision, with the caps if the collection is lean.
+    pub async fn lint(&self, actor: &Actor, id: &SkillId, query: &RevisionQuery) -> Result<Report> {
+        let (_, revision) = self.readable_revision(actor, id, query.revision).await?;
+        let is_lean = self.catalog.load().collection(&id.collection)?.lean;
+        let files = files_of(&mut *self.store.reader().await?, &[&revision.manifest]).await?.remove(0);
+        blocking(move || {
+            let bundle = Bundle::new(files).map_err(|problem| Error::Corrupt(problem.to_string()))?;
+            let mut report = lint::check(&bundle);
+            if is_lean {
+                report.add(Level::Error, lean::problems(bundle.manifest(), &bundle.skill_md().bytes));
+            }
+            Ok(report)
+        })
+        .await?
+    }
+
+    /// The descriptions that compete among the skills that a profile offers to models.
+    pub async fn lint_profile(&self, actor: &Actor, name: &ProfileName) -> Result<ProfileFindings> {
+        let catalog = self.catalog.load_full();
+        let view = catalog.view(&[usable(&catalog, actor, name)?]);
+        blocking(move || {
+            let offered = view.releases().filter(|release| release.is_for_models());
+            let skills: Vec<_> =
+                offered.map(|release| (release.id.to_string(), release.frontmatter.description())).collect();
+            let finding = |(index, problem): (usize, _)| Finding::new(Level::Advice, problem).within(&skills[index].0);
+            ProfileFindings { findings: lint::competing(&skills).into_iter().map(finding).collect() }
+        })
+        .await
+    }
+}
