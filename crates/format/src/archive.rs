@@ -9,6 +9,9 @@ use zip::{
 
 use crate::{File, Files, SkillName, bundle::check_size};
 
+/// On text, the usual level 6 takes twice as long to save a few percent.
+const DEFLATE_LEVEL: i64 = 2;
+
 pub enum ArchiveWriter<W: Write> {
     Zip(Box<ZipWriter<StreamWriter<W>>>),
     Tar(tar::Builder<W>),
@@ -30,7 +33,9 @@ impl<W: Write> ArchiveWriter<W> {
             let mode = if file.executable { 0o755 } else { 0o644 };
             match self {
                 Self::Zip(zip) => {
-                    let options = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated);
+                    let options = SimpleFileOptions::DEFAULT
+                        .compression_method(CompressionMethod::Deflated)
+                        .compression_level(Some(DEFLATE_LEVEL));
                     zip.start_file(name, options.system(System::Unix).unix_permissions(mode))?;
                     zip.write_all(&file.bytes)?;
                 }

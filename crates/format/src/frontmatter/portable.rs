@@ -104,7 +104,7 @@ pub(crate) fn is_unportable(c: char) -> bool {
 
 /// Every hazard in the document, in the order of the text.
 pub(crate) fn hazards(source: &str, document: &Document) -> Vec<Hazard> {
-    let mut walk = Walk { source, hazards: Vec::new(), quoted: Vec::new() };
+    let mut walk = Walk { source, hazards: Vec::new(), quoted: Vec::new(), brackets: 0 };
     walk.fields(&document.fields);
     let Walk { mut hazards, mut quoted, .. } = walk;
     quoted.sort_by_key(|span| span.start);
@@ -129,15 +129,18 @@ struct Walk<'a> {
     source: &'a str,
     hazards: Vec<Hazard>,
     quoted: Vec<Range<usize>>,
+    /// How many `[` and `{` are open.
+    brackets: usize,
 }
 
 impl Walk<'_> {
     fn fields(&mut self, fields: &[Field]) {
         for field in fields {
             match &field.key.kind {
-                Kind::Plain(key) if string(&field.key).is_none() => {
+                Kind::Plain(key) if string(&field.key).is_none() || self.trips_in_brackets(key) => {
                     self.found(field.key.span.clone(), HazardKind::Typed(key.clone()))
                 }
+                Kind::Plain(_) => {}
                 _ => self.quoted.push(field.key.span.clone()),
             }
             match &field.value.kind {
@@ -156,7 +159,12 @@ impl Walk<'_> {
     }
 
     fn value(&mut self, node: &Node) {
+        let is_bracketed = node.scalar().is_none() && self.source[node.span.start..].starts_with(['[', '{']);
+        self.brackets += usize::from(is_bracketed);
         match &node.kind {
+            Kind::Plain(text) if self.trips_in_brackets(text) => {
+                self.found(node.span.clone(), HazardKind::Typed(text.clone()))
+            }
             Kind::Plain(text) => match resolve(text) {
                 None => self.found(node.span.clone(), HazardKind::Typed(text.clone())),
                 Some(Value::String(_)) => self.check_hash(text, node.span.clone()),
@@ -166,6 +174,12 @@ impl Walk<'_> {
             Kind::List(items) => items.iter().for_each(|item| self.value(item)),
             Kind::Map(fields) => self.fields(fields),
         }
+        self.brackets -= usize::from(is_bracketed);
+    }
+
+    /// PyYAML refuses `[file?]`.
+    fn trips_in_brackets(&self, plain: &str) -> bool {
+        self.brackets > 0 && (plain.contains('?') || plain.starts_with(':'))
     }
 
     fn check_hash(&mut self, text: &str, span: Range<usize>) {

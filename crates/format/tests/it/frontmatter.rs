@@ -54,6 +54,8 @@ fn values_that_parsers_read_differently_are_not_valid() {
         "a\u{85}b",
         "!tag a",
         "&word a",
+        "[file?]",
+        "{a\tb: 1}",
     ] {
         assert!(field(&format!("x: {value}")).unwrap_err().starts_with("SKILL.md:4: "), "{value}");
     }
