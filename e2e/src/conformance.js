@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { mkdtemp, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 
+import { freePort } from "./loopback.js";
 import { npmProgram } from "./paths.js";
-import { run } from "./process.js";
+import { run, runWithBrowser } from "./process.js";
 
 /** @typedef {{id: string, status: string, errorMessage?: string}} Check */
 
@@ -17,10 +18,42 @@ import { run } from "./process.js";
 export async function runScenario(scenario, url, folder) {
   const output = await mkdtemp(join(folder, "conformance-"));
   const args = ["server", "--url", url, "--scenario", scenario, "--output-dir", output];
-  const { stdout, stderr } = await run(npmProgram("conformance"), args);
-  const report = (await readdir(output, { recursive: true })).find((path) => path.endsWith("checks.json"));
-  assert.ok(report, `${scenario} wrote no report\n${stdout}${stderr}`);
-  /** @type {Check[]} */
-  const checks = JSON.parse(await readFile(join(output, report), "utf8"));
-  return checks.filter(({ status }) => status !== "INFO");
+  return readChecks(output, await run(npmProgram("conformance"), args));
+}
+
+/**
+ * Runs all the suite's scenarios for an authorization server, as a newly registered client.
+ * @param {import("./server.js").Server} server
+ * @param {string | undefined} resource
+ * @param {(url: string) => Promise<unknown>} open Takes a browser through authorization.
+ * @returns {Promise<Check[]>}
+ */
+export async function runAuthorizationScenarios({ url, folder }, resource, open) {
+  const [output, port] = await Promise.all([mkdtemp(join(folder, "conformance-")), freePort()]);
+  const registration = await fetch(`${url}/oauth/register`, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify({
+      client_name: "Conformance suite",
+      redirect_uris: [`http://127.0.0.1:${port}/callback`],
+      token_endpoint_auth_method: "none",
+    }),
+  });
+  assert.equal(registration.status, 201);
+  const { client_id } = /** @type {{client_id: string}} */ (await registration.json());
+  const args = ["authorization", "--url", url, `--client-id=${client_id}`, "--port", `${port}`, "--output-dir", output];
+  if (resource) args.push("--resource", resource);
+  return readChecks(output, await runWithBrowser(npmProgram("conformance"), args, open));
+}
+
+/**
+ * @param {string} output
+ * @param {import("./process.js").Outcome} outcome
+ * @returns {Promise<Check[]>}
+ */
+async function readChecks(output, { stdout, stderr }) {
+  const reports = (await readdir(output, { recursive: true })).filter((path) => path.endsWith("checks.json"));
+  assert.ok(reports.length > 0, `the suite wrote no report\n${stdout}${stderr}`);
+  const texts = await Promise.all(reports.map((report) => readFile(join(output, report), "utf8")));
+  return texts.flatMap((text) => JSON.parse(text)).filter(({ status }) => status !== "INFO");
 }

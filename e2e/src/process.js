@@ -10,7 +10,8 @@ import { text } from "node:stream/consumers";
  */
 export function environment(additions = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(SKILLYARD|MCP)_/.test(name));
-  return { ...Object.fromEntries(inherited), NO_PROXY: "127.0.0.1", no_proxy: "127.0.0.1", ...additions };
+  const loopback = "127.0.0.1,localhost";
+  return { ...Object.fromEntries(inherited), NO_PROXY: loopback, no_proxy: loopback, ...additions };
 }
 
 /**
@@ -24,6 +25,35 @@ export async function run(program, args, env) {
   const child = spawn(program, args, { env: environment(env), stdio: ["ignore", "pipe", "pipe"] });
   const [[status], stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
   return { status, stdout, stderr };
+}
+
+/**
+ * Runs a program that prints an authorization URL, and then waits for a browser to come back from it.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {(url: string) => Promise<unknown>} open
+ * @param {NodeJS.ProcessEnv} [env]
+ * @returns {Promise<Outcome>}
+ */
+export async function runWithBrowser(program, args, open, env) {
+  const child = spawn(program, args, { env: environment(env), stdio: ["ignore", "pipe", "pipe"] });
+  const printed = { stdout: "", stderr: "" };
+  /** @type {Promise<string>} */
+  const url = new Promise((resolve, reject) => {
+    for (const stream of /** @type {const} */ (["stdout", "stderr"])) {
+      child[stream].setEncoding("utf8").on("data", (chunk) => {
+        const found = (printed[stream] += chunk).match(/http:\S+\/oauth\/authorize\?\S+(?=\s)/);
+        if (found) resolve(found[0]);
+      });
+    }
+    child.on("close", () => reject(new Error(`no authorization URL in:\n${printed.stdout}${printed.stderr}`)));
+  });
+  try {
+    const [[status]] = await Promise.all([once(child, "close"), url.then(open)]);
+    return { status, ...printed };
+  } finally {
+    await stop(child);
+  }
 }
 
 /**

@@ -10,7 +10,12 @@ import { writeFiles } from "./files.js";
 import { SKILLYARD } from "./paths.js";
 import { environment, run, stop } from "./process.js";
 
-/** @typedef {{url: string, token: string}} Endpoint */
+/**
+ * @typedef {object} Endpoint
+ * @property {string} url
+ * @property {string} [token]
+ * @property {import("./clients/oauth-host.js").OAuthHost} [host] Instead of a token: the client gets one by OAuth.
+ */
 
 /** A real server with the one collection `team`, driven through the real CLI as its admin. */
 export class Server {
@@ -19,13 +24,12 @@ export class Server {
   /**
    * Starts a server that ends with the test.
    * @param {import("node:test").TestContext} t
+   * @param {{args?: string[], env?: NodeJS.ProcessEnv}} settings More for `skillyard serve`.
    */
-  static async start(t) {
+  static async start(t, { args = [], env } = {}) {
     const folder = await mkdtemp(join(tmpdir(), "skillyard-e2e-"));
-    const child = spawn(SKILLYARD, ["serve", "--listen", "127.0.0.1:0", "--data", join(folder, "data"), "--json"], {
-      env: environment(),
-      stdio: ["ignore", "pipe", "inherit"],
-    });
+    const serve = ["serve", "--listen", "127.0.0.1:0", "--data", join(folder, "data"), "--json", ...args];
+    const child = spawn(SKILLYARD, serve, { env: environment(env), stdio: ["ignore", "pipe", "inherit"] });
     t.after(async () => {
       await stop(child);
       await rm(folder, { recursive: true });
@@ -35,18 +39,20 @@ export class Server {
     });
     for await (const line of createInterface(child.stdout)) {
       const ready = JSON.parse(line);
-      return new Server(folder, ready.url, (await readFile(ready.admin_token_file, "utf8")).trim());
+      return new Server(folder, ready, (await readFile(ready.admin_token_file, "utf8")).trim());
     }
     throw new Error("the server ended before it was ready");
   }
 
   /**
    * @param {string} folder Removed with the server.
-   * @param {string} url
+   * @param {{url: string, sign_in_url: string}} ready
    * @param {string} adminToken
    */
-  constructor(folder, url, adminToken) {
+  constructor(folder, { url, sign_in_url }, adminToken) {
     this.folder = folder;
+    this.url = url;
+    this.adminLink = sign_in_url;
     this.#env = { SKILLYARD_URL: url, SKILLYARD_TOKEN: adminToken, SKILLYARD_HOME: join(folder, "client") };
   }
 
@@ -58,6 +64,32 @@ export class Server {
     const outcome = await run(SKILLYARD, args, this.#env);
     assert.equal(outcome.status, status, `skillyard ${args.join(" ")}\n${outcome.stdout}${outcome.stderr}`);
     return outcome.stdout;
+  }
+
+  /**
+   * Runs a command that must succeed, and returns its result.
+   * @param {string[]} args
+   */
+  async json(args) {
+    return JSON.parse(await this.cli([...args, "--json"]));
+  }
+
+  /**
+   * A one-time sign-in link.
+   * @param {string} user
+   */
+  async link(user) {
+    return (await this.cli(["user", "link", user])).trim();
+  }
+
+  /**
+   * A user's tokens, without those that keep a browser signed in.
+   * @param {string} user
+   */
+  async tokens(user) {
+    /** @type {{tokens: {id: number, kind: string, name: string}[]}} */
+    const { tokens } = await this.json(["token", "list", "--user", user]);
+    return tokens.filter(({ kind }) => kind !== "browser");
   }
 
   /**
@@ -86,7 +118,7 @@ export class Server {
 
   /** The URL of a profile that needs no token. */
   publicProfile() {
-    return this.#profile("open", "--public");
+    return this.profile("open", "--public");
   }
 
   /**
@@ -94,17 +126,18 @@ export class Server {
    * @returns {Promise<Endpoint>}
    */
   async privateProfile() {
-    const url = await this.#profile("staff");
+    const url = await this.profile("staff");
     await this.cli(["user", "add", "reader"]);
     await this.cli(["profile", "allow", "staff", "reader"]);
     return { url, token: (await this.cli(["token", "create", "--user", "reader"])).trim() };
   }
 
   /**
+   * Creates a profile that serves `team`, and returns its URL.
    * @param {string[]} args
    * @returns {Promise<string>}
    */
-  async #profile(...args) {
-    return JSON.parse(await this.cli(["profile", "create", ...args, "--collection", "team", "--json"])).url;
+  async profile(...args) {
+    return (await this.json(["profile", "create", ...args, "--collection", "team"])).url;
   }
 }

@@ -13,9 +13,9 @@ import { environment } from "../process.js";
  * @param {"auto" | "legacy"} mode
  * @returns {Promise<import("./index.js").Driver>}
  */
-export async function connectPython({ url, token }, traffic, mode) {
+export async function connectPython({ url, token, host }, traffic, mode) {
   const child = spawn(PYTHON, [join(import.meta.dirname, "python_bridge.py"), url, mode], {
-    env: environment({ SKILLYARD_TOKEN: token }),
+    env: environment(host ? { OAUTH_CLIENT_NAME: host.name } : { SKILLYARD_TOKEN: token }),
     stdio: ["pipe", "pipe", "inherit"],
   });
   await once(child, "spawn").catch((cause) => {
@@ -25,10 +25,19 @@ export async function connectPython({ url, token }, traffic, mode) {
   const results = new EventEmitter();
   createInterface(child.stdout).on("line", (line) => {
     const [kind, value] = JSON.parse(line);
-    if (kind === "answered") traffic.answered(value.method, value.body, value.status, value.cacheStatus);
-    else if (kind === "notified") traffic.notified(value);
+    if (kind === "answered") {
+      traffic.answered(value.method, value.body, value.status, value.cacheStatus, value.authorization);
+    } else if (kind === "notified") traffic.notified(value);
+    else if (kind === "open") host?.open(value).catch(fail);
+    else if (kind === "unauthorized") fail(new Error(value));
     else results.emit("result", value);
   });
+
+  /** @param {Error} error */
+  function fail(error) {
+    child.kill();
+    results.emit("error", error);
+  }
 
   async function nextResult() {
     const died = ended.then(([status]) => Promise.reject(new Error(`the Python client ended with status ${status}`)));

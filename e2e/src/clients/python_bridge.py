@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack
 
 import httpx2
 from mcp import Client
+from mcp.client.oauth import BrowserAuth, OAuthError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 from mcp.extensions.skills.types import Skill
@@ -29,6 +30,7 @@ async def on_response(response):
         "body": request.content.decode(),
         "status": response.status_code,
         "cacheStatus": response.headers.get("cache-status"),
+        "authorization": request.headers.get("authorization"),
     }
     emit("answered", exchange)
 
@@ -37,6 +39,16 @@ async def on_message(message):
     if isinstance(message, Exception):
         raise message
     emit("notified", message.method)
+
+
+async def open_url(url):
+    emit("open", url)
+
+
+def credentials():
+    if token := os.environ.get("SKILLYARD_TOKEN"):
+        return {"headers": {"authorization": f"Bearer {token}"}}
+    return {"auth": BrowserAuth(os.environ["OAUTH_CLIENT_NAME"], open_url=open_url)}
 
 
 async def ignore_progress(*_):
@@ -81,7 +93,7 @@ class Driver:
 
 async def main(url, mode):
     http = httpx2.AsyncClient(
-        headers={"authorization": f"Bearer {os.environ['SKILLYARD_TOKEN']}"},
+        **credentials(),
         event_hooks={"response": [on_response]},
         # An event stream may be silent for longer than the default allows.
         timeout=None,
@@ -102,4 +114,7 @@ async def main(url, mode):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    try:
+        asyncio.run(main(*sys.argv[1:]))
+    except* OAuthError as errors:
+        emit("unauthorized", repr(errors))

@@ -16,6 +16,8 @@ export class Traffic {
   exchanges = [];
   /** @type {string[]} The methods, in the order of arrival. */
   notifications = [];
+  /** @type {string | null} The `authorization` header of the latest request. */
+  authorization = null;
   #hasEventStream = false;
   #changes = new EventEmitter();
 
@@ -25,8 +27,10 @@ export class Traffic {
    * @param {string} body
    * @param {number} status
    * @param {string | null} cacheStatus
+   * @param {string | null} authorization
    */
-  answered(httpMethod, body, status, cacheStatus) {
+  answered(httpMethod, body, status, cacheStatus, authorization) {
+    this.authorization = authorization;
     if (httpMethod === "POST") this.exchanges.push({ request: JSON.parse(body), cacheStatus });
     if (httpMethod === "GET" && status === 200) this.#hasEventStream = true;
     this.#changes.emit("change");
@@ -41,7 +45,12 @@ export class Traffic {
   /** @type {(url: string | URL, init?: RequestInit) => Promise<Response>} */
   fetch = async (url, init) => {
     const response = await fetch(url, init);
-    this.answered(init?.method ?? "GET", String(init?.body), response.status, response.headers.get("cache-status"));
+    // The clients fetch OAuth's endpoints through this too.
+    if (new URL(url).pathname.startsWith("/mcp")) {
+      const cacheStatus = response.headers.get("cache-status");
+      const authorization = new Headers(init?.headers).get("authorization");
+      this.answered(init?.method ?? "GET", String(init?.body), response.status, cacheStatus, authorization);
+    }
     return response;
   };
 

@@ -1,4 +1,4 @@
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { SkillsClient } from "@modelcontextprotocol/client/ext/skills";
 
 /**
@@ -8,11 +8,18 @@ import { SkillsClient } from "@modelcontextprotocol/client/ext/skills";
  * @param {import("@modelcontextprotocol/client").VersionNegotiationOptions} [versionNegotiation]
  * @returns {Promise<import("./index.js").Driver>}
  */
-export async function connectClient({ url, token }, traffic, versionNegotiation) {
+export async function connectClient({ url, token, host }, traffic, versionNegotiation) {
   const client = new Client({ name: "skillyard-e2e", version: "1.0.0" }, { versionNegotiation });
   client.fallbackNotificationHandler = async ({ method }) => traffic.notified(method);
-  const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit, fetch: traffic.fetch }));
+  const headers = { authorization: `Bearer ${token}` };
+  const credentials = host ? { authProvider: host } : { requestInit: { headers } };
+  const newTransport = () => new StreamableHTTPClientTransport(new URL(url), { ...credentials, fetch: traffic.fetch });
+  const transport = newTransport();
+  await client.connect(transport).catch(async (error) => {
+    if (!host || !(error instanceof UnauthorizedError)) throw error;
+    await transport.finishAuth(host.callback);
+    await client.connect(newTransport());
+  });
   const skills = new SkillsClient(client);
   const uncached = /** @type {const} */ ({ cacheMode: "bypass" });
   return {

@@ -1,3 +1,4 @@
+import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { z } from "zod";
@@ -10,12 +11,20 @@ const Entry = z.looseObject({ uri: z.string() });
  * @param {import("./traffic.js").Traffic} traffic
  * @returns {Promise<import("./index.js").Driver>}
  */
-export async function connectSdk({ url, token }, traffic) {
+export async function connectSdk({ url, token, host }, traffic) {
   const client = new Client({ name: "skillyard-e2e", version: "1.0.0" });
   client.fallbackNotificationHandler = async ({ method }) => traffic.notified(method);
-  const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit, fetch: traffic.fetch });
-  await client.connect(transport);
+  const headers = { authorization: `Bearer ${token}` };
+  const credentials = host ? { authProvider: host } : { requestInit: { headers } };
+  const newTransport = () => new StreamableHTTPClientTransport(new URL(url), { ...credentials, fetch: traffic.fetch });
+  let transport = newTransport();
+  await client.connect(transport).catch(async (error) => {
+    const code = host?.callback.get("code");
+    if (!code || !(error instanceof UnauthorizedError)) throw error;
+    await transport.finishAuth(code);
+    transport = newTransport();
+    await client.connect(transport);
+  });
   return {
     protocolVersion: async () => transport.protocolVersion,
     listSkills: async () =>

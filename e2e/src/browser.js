@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+import { chromium } from "playwright-core";
+
+/** @import { Browser, Page } from "playwright-core" */
+
+const LOOPBACK = ["127.0.0.1", "localhost"];
+
+export function launchChromium() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const candidates = ["chromium", "chromium-browser"].flatMap((name) => folders.map((folder) => join(folder, name)));
+  const executablePath = candidates.find((path) => existsSync(path));
+  assert.ok(executablePath, "cannot find chromium on PATH. Install it with your package manager.");
+  // No other host resolves, whatever a page or Chromium itself asks for.
+  const rules = ["MAP * ~NOTFOUND", ...LOOPBACK.map((host) => `EXCLUDE ${host}`)].join(", ");
+  return chromium.launch({ executablePath, args: [`--host-resolver-rules=${rules}`, "--no-proxy-server"] });
+}
+
+/** Someone at a browser with cookies of its own, who finds things by their labels. */
+export class Person {
+  /**
+   * The test fails if a page asks another machine for anything, or breaks its own content security policy.
+   * @param {import("node:test").TestContext} t
+   * @param {Browser} browser
+   */
+  static async at(t, browser) {
+    const page = await browser.newPage();
+    /** @type {string[]} */
+    const faults = [];
+    page.on("request", (request) => {
+      if (!LOOPBACK.includes(new URL(request.url()).hostname)) faults.push(`requested ${request.url()}`);
+    });
+    page.on("console", (message) => {
+      if (message.text().includes("Content Security Policy")) faults.push(message.text());
+    });
+    t.after(() => page.close());
+    t.after(() => assert.deepEqual(faults, []));
+    return new Person(page);
+  }
+
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+  }
+
+  get location() {
+    return new URL(this.page.url());
+  }
+
+  /** @param {string} url */
+  async visit(url) {
+    assert.ok(LOOPBACK.includes(new URL(url).hostname), `${url} is not on this machine`);
+    await this.page.goto(url);
+  }
+
+  /**
+   * Clicks, and waits for the page that follows.
+   * @param {string} name
+   * @param {"button" | "link"} role
+   */
+  async click(name, role = "button") {
+    await Promise.all([this.page.waitForEvent("load"), this.page.getByRole(role, { name, exact: true }).click()]);
+  }
+
+  /**
+   * @param {Record<string, string>} fields Values by label.
+   * @param {string} button
+   */
+  async submit(fields, button) {
+    for (const [label, value] of Object.entries(fields)) await this.page.getByLabel(label, { exact: true }).fill(value);
+    await this.click(button);
+  }
+
+  /**
+   * @param {string} path
+   * @param {string[]} texts What the page must show.
+   */
+  async assertAt(path, ...texts) {
+    const shown = await this.page.locator("body").innerText();
+    assert.equal(this.location.pathname, path, `expected ${path}, but ${this.location} shows:\n${shown}`);
+    for (const text of texts) assert.ok(shown.includes(text), `expected "${text}" within:\n${shown}`);
+  }
+
+  /** @param {string} link A one-time sign-in link. */
+  async followLink(link) {
+    await this.visit(link);
+    await this.click("Sign in");
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} password
+   */
+  signIn(name, password) {
+    return this.submit({ "User name": name, Password: password }, "Sign in");
+  }
+
+  /**
+   * Opens a consent page, answers it, and returns where that led.
+   * @param {string} url
+   * @param {"Allow" | "Deny"} decision
+   */
+  async decide(url, decision) {
+    await this.visit(url);
+    await this.click(decision);
+    return this.location;
+  }
+}
