@@ -18,7 +18,15 @@ pub(crate) struct Connection(TcpStream);
 pub(crate) struct Response<'a> {
     pub(crate) status: u16,
     pub(crate) is_cached: bool,
+    head: &'a [u8],
     pub(crate) body: &'a [u8],
+}
+
+impl Response<'_> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        let mut fields = str::from_utf8(self.head).ok()?.lines().filter_map(|line| line.split_once(':'));
+        fields.find(|(field, _)| field.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+    }
 }
 
 impl fmt::Display for Response<'_> {
@@ -60,7 +68,7 @@ impl Connection {
         while filled < body.end {
             filled += self.read(&mut buffer[filled..body.end])?;
         }
-        Ok(Response { status, is_cached, body: &buffer[body] })
+        Ok(Response { status, is_cached, head: &buffer[..body.start], body: &buffer[body] })
     }
 
     fn read(&mut self, into: &mut [u8]) -> Result<usize> {

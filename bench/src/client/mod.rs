@@ -1,7 +1,9 @@
 //! An MCP client on blocking sockets, which must cost less per request than the servers that it measures.
 
 mod connection;
+mod oauth;
 mod request;
+mod web;
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +12,9 @@ use serde_json::Value;
 
 pub(crate) use self::{
     connection::Connection,
+    oauth::OAuthClient,
     request::{Call, Endpoint, Request, Style},
+    web::Web,
 };
 use crate::process::PATIENCE;
 

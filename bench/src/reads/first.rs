@@ -3,50 +3,51 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{
+    audience::Audience,
     catalog::Catalog,
     load::{Limit, Load, Script},
     row::{PEER, Row, SKILLYARD},
     workload::Workload,
 };
 use crate::{
-    client::Style,
+    client::{Endpoint, Style},
     report::{Table, median},
     servers::skillyard::Setup,
     usage,
 };
 
-/// Starts Skillyard anew for each round, since nothing else empties all of its caches.
+/// Starts Skillyard anew for each round, since nothing else empties all of its caches. One user reads, because only
+/// one can be the first.
 pub(super) fn measure(
-    (setup, token): (&Setup, &str),
-    peer: &mut Load,
+    (setup, user): (&Setup, &Endpoint),
+    (peer, peer_endpoint): (&mut Load, &Endpoint),
     catalog: &Catalog,
-    rows: &mut [Row],
+    rows: &[Row],
     rounds: u32,
 ) -> Result<Table> {
     let mut table = Table::new(&["Request", "Protocol", "Skillyard, µs", "rmcp, µs", "rmcp / Skillyard"]);
     for style in Style::ALL {
-        let find = |workload| rows.iter().position(|row| row.workload == workload && row.style == style);
+        let find = |workload| rows.iter().find(|row| row.workload == workload && row.style == style);
         let (get, read) = find(Workload::Get).zip(find(Workload::ReadSkillMd)).context("a row is missing")?;
+        let script = |row: &Row, server: usize, endpoint: &Endpoint| {
+            let (audience, calls) = (Audience::of_one(endpoint.clone()), row.workload.calls(catalog));
+            Script::new(&audience, &calls, &row.lengths[server], style, |user, _| user.clone())
+        };
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for _ in 0..rounds {
             let skillyard = setup.start()?;
-            let endpoint = skillyard.endpoint(token);
+            let endpoint = Endpoint { address: skillyard.address(), ..user.clone() };
             let mut load = Load::connect(skillyard.pid(), endpoint.address)?;
-            let script = |row: &Row| {
-                Script::new(&row.workload.calls(catalog), &row.scripts[SKILLYARD].lengths(), style, |_| {
-                    endpoint.clone()
-                })
-            };
             usage::wait_until_idle(skillyard.pid())?;
             // Warms the connections and the code, and reads no file.
-            load.run(&mut script(&rows[get]), Limit::OnePass)?;
-            let round = load.run(&mut script(&rows[read]), Limit::OnePass)?;
+            load.run(&mut script(get, SKILLYARD, &endpoint), Limit::OnePass)?;
+            let round = load.run(&mut script(read, SKILLYARD, &endpoint), Limit::OnePass)?;
             ensure!(round.cached == 0, "a first read was answered from the cache");
             ours.push(round.micros_per_request());
             skillyard.stop()?;
 
-            peer.run(&mut rows[get].scripts[PEER], Limit::OnePass)?;
-            theirs.push(peer.run(&mut rows[read].scripts[PEER], Limit::OnePass)?.micros_per_request());
+            peer.run(&mut script(get, PEER, peer_endpoint), Limit::OnePass)?;
+            theirs.push(peer.run(&mut script(read, PEER, peer_endpoint), Limit::OnePass)?.micros_per_request());
         }
         let (ours, theirs) = (median(&ours), median(&theirs));
         let figures = [format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.2}×", theirs / ours)];

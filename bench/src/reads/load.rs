@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use nix::unistd::Pid;
 
+use super::audience::Audience;
 use crate::{
     client::{Call, Connection, Endpoint, Request, Style},
     usage,
@@ -17,16 +18,24 @@ use crate::{
 pub(super) const CONNECTIONS: usize = 16;
 
 /// Requests to rotate over, each with the length of its verified answer.
-pub(super) struct Script(Vec<(Request, usize)>);
+pub(super) struct Script {
+    steps: Vec<(Request, usize)>,
+    /// A round goes on where the last one stopped, so that short rounds still reach every step.
+    next: usize,
+}
 
 impl Script {
-    pub(super) fn new(calls: &[Call], lengths: &[usize], style: Style, endpoint: impl Fn(usize) -> Endpoint) -> Self {
-        let steps = calls.iter().zip(lengths);
-        Self(steps.map(|(call, &length)| (Request::new(&endpoint(length), style, call), length)).collect())
-    }
-
-    pub(super) fn lengths(&self) -> Vec<usize> {
-        self.0.iter().map(|&(_, length)| length).collect()
+    /// `aim` turns a user's endpoint, and the length of the answer, into the endpoint that gets the request.
+    pub(super) fn new(
+        audience: &Audience,
+        calls: &[Call],
+        lengths: &[usize],
+        style: Style,
+        aim: impl Fn(&Endpoint, usize) -> Endpoint,
+    ) -> Self {
+        let step =
+            |(user, call): (_, usize)| (Request::new(&aim(user, lengths[call]), style, &calls[call]), lengths[call]);
+        Self { steps: audience.turns(calls.len()).map(step).collect(), next: 0 }
     }
 }
 
@@ -61,7 +70,7 @@ impl Load {
         Ok(Self { server, connections, buffer: Vec::new(), requests: 0 })
     }
 
-    pub(super) fn run(&mut self, Script(steps): &mut Script, limit: Limit) -> Result<Round> {
+    pub(super) fn run(&mut self, Script { steps, next }: &mut Script, limit: Limit) -> Result<Round> {
         let (start, cpu_before) = (Instant::now(), usage::cpu(self.server)?);
         let (mut round, mut sent) = (Round::default(), 0);
         // Each connection in turn, with the length of the answer that it waits for.
@@ -82,10 +91,10 @@ impl Load {
                 Limit::OnePass => sent < steps.len(),
             };
             if goes_on {
-                let next = sent % steps.len();
-                let (request, length) = &mut steps[next];
+                let (request, length) = &mut steps[*next];
                 connection.send(request.numbered(self.requests))?;
                 turns.push_back((connection, Some(*length)));
+                *next = (*next + 1) % steps.len();
                 (sent, self.requests) = (sent + 1, self.requests + 1);
             }
         }

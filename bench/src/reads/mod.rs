@@ -1,5 +1,6 @@
 //! Server CPU per read, for Skillyard, the peer and the floor in one run.
 
+mod audience;
 mod catalog;
 mod first;
 mod load;
@@ -12,6 +13,7 @@ use anyhow::{Result, ensure};
 use clap::value_parser;
 
 use self::{
+    audience::Audience,
     catalog::Catalog,
     load::{CONNECTIONS, Limit, Load},
     row::{Row, SKILLYARD},
@@ -42,6 +44,12 @@ pub(crate) struct Args {
     /// The same seed gives the same skills
     #[arg(long, default_value_t = 1, value_name = "S")]
     seed: u64,
+    /// How many users to rotate over. If there are several, each gets a token through OAuth
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u16).range(1..=10_000), value_name = "N")]
+    users: u16,
+    /// How many profiles to spread the users over. Each serves all the skills
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u16).range(1..=1_000), value_name = "N")]
+    profiles: u16,
     /// How often each server is measured on each row
     #[arg(long, default_value_t = 7, value_parser = value_parser!(u32).range(1..=100), value_name = "N")]
     rounds: u32,
@@ -58,6 +66,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<bool> {
     ensure!(args.server_core != args.load_core, "the servers and the load need different cores");
+    ensure!(args.profiles <= args.users, "each profile needs a user: give --users {} or more", args.profiles);
     let (program, work) = (args.program.locate()?, tempfile::Builder::new().prefix("skillyard-bench-").tempdir()?);
     eprintln!("Preparing the servers");
     let catalog = match &args.source {
@@ -68,17 +77,21 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     let skillyard = setup.start()?;
     skillyard.import(&catalog.root, catalog.skills.len(), "created")?;
     skillyard.publish(COLLECTION, catalog.skills.len())?;
-    let token = skillyard.admit_member()?;
+    let audience = match args.users {
+        1 => Audience::of_one(skillyard.endpoint(&skillyard.admit_member()?)),
+        users => Audience::invite(&skillyard, users.into(), args.profiles.into())?,
+    };
     let peer = Server::of_our_own(args.server_core, &["peer".as_ref(), catalog.root.as_ref()])?;
     let floor = Server::of_our_own(args.server_core, &["floor".as_ref()])?;
     process::pin_self(args.load_core)?;
     usage::wait_until_idle(skillyard.pid())?;
 
     eprintln!("Checking every answer");
-    let ours = skillyard.endpoint(&token);
+    let ours = audience.first();
     let theirs = Endpoint { address: peer.address, token: None, ..ours.clone() };
     let kinds = Workload::ALL.into_iter().flat_map(|workload| Style::ALL.map(|style| (workload, style)));
-    let rows = kinds.map(|(workload, style)| Row::verified(workload, style, &catalog, (&ours, &theirs, floor.address)));
+    let rows =
+        kinds.map(|(workload, style)| Row::verified(workload, style, &catalog, (&audience, &theirs, floor.address)));
     let mut rows = rows.collect::<Result<Vec<_>>>()?;
     let mut loads = [
         Load::connect(skillyard.pid(), ours.address)?,
@@ -88,20 +101,22 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     let length = Duration::from_millis(args.round_ms);
     eprintln!("Warming up");
     for row in &mut rows {
+        // However short the rounds are, every user has then been answered, on every profile.
+        loads[SKILLYARD].run(&mut row.scripts[SKILLYARD], Limit::OnePass)?;
         for (load, script) in loads.iter_mut().zip(&mut row.scripts) {
             load.run(script, Limit::Time(length / 2))?;
         }
     }
     let cpu_before = usage::cpu(skillyard.pid())?;
     measure(&mut rows, &mut loads, args.rounds, length)?;
-    print(args, &catalog, &rows, usage::cpu(skillyard.pid())? - cpu_before);
+    print(args, &catalog, &audience, &rows, usage::cpu(skillyard.pid())? - cpu_before);
 
     eprintln!("Measuring searches and first reads");
-    let mut client = Client::connect(&ours, Style::Handshake)?;
+    let mut client = Client::connect(ours, Style::Handshake)?;
     let (entries, _) = client.list_all()?;
     let searches = search::latencies(&mut client, &entries)?;
     skillyard.stop()?;
-    first::measure((&setup, &token), &mut loads[row::PEER], &catalog, &mut rows, args.rounds)?.print();
+    first::measure((&setup, ours), (&mut loads[row::PEER], &theirs), &catalog, &rows, args.rounds)?.print();
     println!("`find_skills` latency: {searches}.");
     Ok(rows.iter().all(Row::is_met))
 }
@@ -119,9 +134,9 @@ fn measure(rows: &mut [Row], loads: &mut [Load; 3], rounds: u32, length: Duratio
     Ok(())
 }
 
-fn print(args: &Args, catalog: &Catalog, rows: &[Row], skillyard_cpu: Duration) {
+fn print(args: &Args, catalog: &Catalog, audience: &Audience, rows: &[Row], skillyard_cpu: Duration) {
     println!(
-        "Server CPU per request: {} {} skills, {CONNECTIONS} connections, median of {} rounds of {} ms.\n",
+        "Server CPU per request: {} {} skills, {audience}, {CONNECTIONS} connections, median of {} rounds of {} ms.\n",
         catalog.skills.len(),
         if args.source.is_some() { "real" } else { "generated" },
         args.rounds,

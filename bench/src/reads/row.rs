@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use anyhow::{Context, Result};
 
 use super::{
+    audience::Audience,
     catalog::Catalog,
     load::{Round, Script},
     workload::Workload,
@@ -22,6 +23,8 @@ pub(super) const FLOOR: usize = 2;
 pub(super) struct Row {
     pub(super) workload: Workload,
     pub(super) style: Style,
+    /// Of Skillyard's and the peer's answer to each call.
+    pub(super) lengths: [Vec<usize>; 2],
     pub(super) scripts: [Script; 3],
     pub(super) rounds: [Vec<Round>; 3],
 }
@@ -40,24 +43,26 @@ impl Row {
         "Result",
     ];
 
+    /// Checks the content of the first user's answers. The other users' answers must have the same lengths.
     pub(super) fn verified(
         workload: Workload,
         style: Style,
         catalog: &Catalog,
-        (skillyard, peer, floor): (&Endpoint, &Endpoint, SocketAddr),
+        (audience, peer, floor): (&Audience, &Endpoint, SocketAddr),
     ) -> Result<Self> {
         let verify = |name, endpoint| {
             let lengths = workload.verify(catalog, endpoint, style);
             lengths.with_context(|| format!("{name} failed at {} in {}", workload.label(), style.version()))
         };
-        let (ours, theirs, calls) = (verify("Skillyard", skillyard)?, verify("rmcp", peer)?, workload.calls(catalog));
-        let to_floor = |length| Endpoint { address: floor, path: floor::path(length), ..skillyard.clone() };
+        let (ours, theirs, calls) =
+            (verify("Skillyard", audience.first())?, verify("rmcp", peer)?, workload.calls(catalog));
+        let to_floor = |user: &Endpoint, length| Endpoint { address: floor, path: floor::path(length), ..user.clone() };
         let scripts = [
-            Script::new(&calls, &ours, style, |_| skillyard.clone()),
-            Script::new(&calls, &theirs, style, |_| peer.clone()),
-            Script::new(&calls, &ours, style, to_floor),
+            Script::new(audience, &calls, &ours, style, |user, _| user.clone()),
+            Script::new(audience, &calls, &theirs, style, |_, _| peer.clone()),
+            Script::new(audience, &calls, &ours, style, to_floor),
         ];
-        Ok(Self { workload, style, scripts, rounds: Default::default() })
+        Ok(Self { workload, style, lengths: [ours, theirs], scripts, rounds: Default::default() })
     }
 
     fn micros(&self, server: usize) -> Vec<f64> {
@@ -75,7 +80,7 @@ impl Row {
     pub(super) fn cells(&self) -> [String; 10] {
         let micros = |server| format!("{:.1}", median(&self.micros(server)));
         let mean_answer = |server: usize| {
-            let lengths = self.scripts[server].lengths();
+            let lengths = &self.lengths[server];
             size((lengths.iter().sum::<usize>() / lengths.len()) as u64)
         };
         let ratios: Vec<_> =

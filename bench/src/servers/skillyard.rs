@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    net::SocketAddr,
     path::{Path, PathBuf},
     process::Command,
     thread::sleep,
@@ -82,6 +83,14 @@ pub(crate) struct Skillyard {
 impl Skillyard {
     pub(crate) fn pid(&self) -> Pid {
         self.server.process.pid()
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.server.address
+    }
+
+    pub(crate) fn admin_token(&self) -> &str {
+        &self.admin_token
     }
 
     pub(crate) fn stop(self) -> Result<()> {
