@@ -1,8 +1,8 @@
-//! Users, their rights and their tokens.
+//! Users, groups, their rights and their tokens.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use skillyard_format::{CollectionName, UserName};
+use skillyard_format::{CollectionName, ProfileName, UserName};
 use utoipa::ToSchema;
 
 crate::word_enum! {
@@ -17,6 +17,17 @@ crate::word_enum! {
     }
 }
 
+crate::word_enum! {
+    /// All three share one set of names, and can be granted rights and allowed on profiles alike.
+    UserKind {
+        Person = "person",
+        /// Has tokens, and never signs in.
+        Service = "service",
+        /// Has members, and never acts.
+        Group = "group",
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Grant {
     pub collection: CollectionName,
@@ -26,8 +37,14 @@ pub struct Grant {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct User {
     pub name: UserName,
+    pub kind: UserKind,
     pub admin: bool,
     pub disabled: bool,
+    pub has_password: bool,
+    /// Whether the user signs in through the single sign-on provider.
+    pub single_sign_on: bool,
+    pub groups: Vec<UserName>,
+    /// The user's own, without those of their groups.
     pub grants: Vec<Grant>,
 }
 
@@ -42,21 +59,102 @@ pub struct NewUser {
     pub name: UserName,
     #[serde(default)]
     pub admin: bool,
+    /// A service account rather than a person.
+    #[serde(default)]
+    pub service: bool,
+}
+
+/// What is left out stays as it is.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserChange {
+    pub disabled: Option<bool>,
+    pub admin: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Group {
+    pub name: UserName,
+    /// The value of the single sign-on provider's groups claim that makes a member.
+    pub claim: Option<String>,
+    pub members: Vec<UserName>,
+    pub grants: Vec<Grant>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Groups {
+    pub groups: Vec<Group>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct UserChange {
+pub struct NewGroup {
+    pub name: UserName,
+    pub claim: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GroupChange {
+    pub join: Vec<UserName>,
+    pub leave: Vec<UserName>,
+}
+
+/// What a person can reach, and why. For a disabled user that is nothing.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Reach {
+    pub user: UserName,
     pub disabled: bool,
+    pub groups: Vec<UserName>,
+    pub profiles: Vec<ReachedProfile>,
+    pub rights: Vec<HeldRight>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ReachedProfile {
+    pub name: ProfileName,
+    pub collections: Vec<CollectionName>,
+    /// Each of `admin`, `public`, `direct` and `group NAME` that applies.
+    pub because: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct HeldRight {
+    pub collection: CollectionName,
+    pub right: Right,
+    /// Each of `admin`, `direct` and `group NAME` that applies.
+    pub because: Vec<String>,
+}
+
+crate::word_enum! {
+    TokenKind {
+        /// From `token create`.
+        Personal = "personal",
+        /// From `skillyard login`.
+        Login = "login",
+        /// An MCP client that came in through OAuth. It is good at MCP endpoints only.
+        Connection = "connection",
+        /// A browser's session, or the link that will start one. It is good for pages only.
+        Browser = "browser",
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Token {
     pub id: i64,
     pub user: UserName,
+    pub kind: TokenKind,
     pub name: String,
+    /// The one MCP endpoint at which it is good.
+    pub profile: Option<ProfileName>,
+    pub read_only: bool,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires_at: Option<Timestamp>,
+    /// To the minute.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_used_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -65,11 +163,17 @@ pub struct Tokens {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct NewToken {
     /// What the token is for.
-    #[serde(default)]
     pub name: String,
+    /// Never, if left out.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires_at: Option<Timestamp>,
+    /// Good at this profile's MCP endpoint, and nowhere else.
+    pub profile: Option<ProfileName>,
+    /// Good for reading, and for no change.
+    pub read_only: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -79,3 +183,14 @@ pub struct IssuedToken {
     #[serde(flatten)]
     pub details: Token,
 }
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct SignInLink {
+    /// Works once.
+    pub url: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+}
+
+/// The OAuth client id of `skillyard login`, the one client that may ask for the REST API.
+pub const CLI_CLIENT_ID: &str = "skillyard-cli";

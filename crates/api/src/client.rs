@@ -169,6 +169,36 @@ impl Client {
         self.json(self.request(Method::PATCH, &format!("/users/{name}")).json(change))
     }
 
+    pub fn reach(&self, name: &UserName) -> Result<Reach> {
+        self.json(self.request(Method::GET, &format!("/users/{name}/reach")))
+    }
+
+    pub fn create_sign_in_link(&self, name: &UserName) -> Result<SignInLink> {
+        self.json(self.request(Method::POST, &format!("/users/{name}/link")))
+    }
+
+    pub fn groups(&self) -> Result<Groups> {
+        self.json(self.request(Method::GET, "/groups"))
+    }
+
+    pub fn add_group(&self, new: &NewGroup) -> Result<Group> {
+        self.json(self.request(Method::POST, "/groups").json(new))
+    }
+
+    pub fn change_group(&self, name: &UserName, change: &GroupChange) -> Result<Group> {
+        self.json(self.request(Method::PATCH, &format!("/groups/{name}")).json(change))
+    }
+
+    pub fn oauth_metadata(&self) -> Result<serde_json::Value> {
+        self.json(self.http.get(format!("{}.well-known/oauth-authorization-server", self.url)))
+    }
+
+    /// Calls `/oauth/ENDPOINT` as the CLI, and gives the answer whatever its status.
+    pub fn oauth(&self, endpoint: &str, form: &[(&str, &str)]) -> Result<serde_json::Value> {
+        let request = self.http.post(format!("{}oauth/{endpoint}", self.url));
+        Ok(request.form(&[form, &[("client_id", CLI_CLIENT_ID)]].concat()).send()?.json()?)
+    }
+
     pub fn set_grant(&self, user: &UserName, Grant { collection, right }: &Grant, held: bool) -> Result<User> {
         self.json(self.request(put_or_delete(held), &format!("/users/{user}/grants/{collection}/{right}")))
     }

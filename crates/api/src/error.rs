@@ -10,6 +10,7 @@ crate::word_enum! {
         NotFound = "not_found",
         Conflict = "conflict",
         TooLarge = "too_large",
+        TooManyRequests = "too_many_requests",
         Unavailable = "unavailable",
         Internal = "internal",
     }

@@ -10,7 +10,7 @@ pub struct Event {
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     pub actor: String,
-    /// `cli`, `api`, or `server` for what the server did by itself.
+    /// `cli`, `api`, `browser`, `oauth`, or `server` for what the server did by itself.
     pub entrance: String,
     /// The kind of thing that changed.
     pub subject: String,

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use skillyard_api::Client;
 use url::Url;
 
-use crate::data_dir::DataDir;
+use crate::{data_dir::DataDir, saved_login::LoginFile};
 
 const DEFAULT_URL: &str = "http://127.0.0.1:7070";
 
@@ -12,47 +12,63 @@ const DEFAULT_URL: &str = "http://127.0.0.1:7070";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Connection {
-    /// The server [default: the one that runs on this machine]
+    /// The server [default: that of your login, else the one that runs on this machine]
     #[arg(long = "server", env = "SKILLYARD_URL", global = true, value_name = "URL")]
     server_url: Option<String>,
-    /// Your token. Prefer the variable: others on this machine can see a flag [default: the local admin.token]
+    /// Your token. Prefer the variable: others on this machine can see a flag [default: your login, else the local admin.token]
     #[arg(long = "token", env = "SKILLYARD_TOKEN", global = true, hide_env_values = true, value_name = "TOKEN")]
     secret: Option<String>,
-    /// The local server's data folder [default: skillyard, in your data folder]
+    /// The local server's data folder. Naming it sets your login aside [default: skillyard, in your data folder]
     #[arg(long, env = "SKILLYARD_DATA", global = true, value_name = "DIR")]
     data: Option<PathBuf>,
+    /// Where your login is kept [default: skillyard, in your configuration folder]
+    #[arg(long, env = "SKILLYARD_HOME", global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+}
+
+fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty())
 }
 
 impl Connection {
-    pub(crate) fn data_dir(&self) -> anyhow::Result<DataDir> {
+    pub(crate) fn data_dir(&self) -> Result<DataDir> {
         DataDir::new(self.data.clone())
     }
 
-    pub(crate) fn client(&self) -> anyhow::Result<Client> {
-        let given = |value: &Option<String>| {
-            value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned)
-        };
-        let url = given(&self.server_url)
-            .map(|url| web_url(&url))
-            .transpose()
-            .map_err(|error| anyhow!("SKILLYARD_URL: {error}"))?;
-        let local = self.data_dir().ok().and_then(|folder| folder.running_server());
-        let (url, token) = match (url, given(&self.secret), local) {
-            (Some(url), Some(token), _) | (None, Some(token), Some((url, _))) | (None, None, Some((url, token))) => {
-                (url, token)
-            }
-            (None, Some(token), None) => (DEFAULT_URL.parse()?, token),
-            // The admin's token goes to the server that wrote it, and nowhere else.
-            (Some(url), None, Some((local, token))) if url == local => (url, token),
-            (Some(url), None, _) => {
-                bail!("there is no token for {url}. Set SKILLYARD_TOKEN to one from `skillyard token create`.")
-            }
-            (None, None, None) => bail!(
-                "no server is running on this machine with its admin.token in {}. Start one with `skillyard serve`, \
-                 or set SKILLYARD_URL and SKILLYARD_TOKEN.",
+    pub(crate) fn login_file(&self) -> Result<LoginFile> {
+        LoginFile::in_home(self.home.clone()).context("this user has no configuration folder. Set SKILLYARD_HOME.")
+    }
+
+    /// The servers that we hold a token for, in the order in which they are tried.
+    fn known(&self) -> Result<Vec<(Url, Option<String>)>> {
+        let login =
+            self.login_file().ok().filter(|_| self.data.is_none()).map(|file| file.read()).transpose()?.flatten();
+        let login = login.map(|login| login.url.parse().map(|url| (url, Some(login.token)))).transpose()?;
+        Ok(login.into_iter().chain(self.data_dir().ok().and_then(|folder| folder.running_server())).collect())
+    }
+
+    pub(crate) fn url(&self) -> Result<Url> {
+        match (given(&self.server_url), self.known()?.into_iter().next()) {
+            (Some(url), _) => web_url(url).map_err(|error| anyhow!("SKILLYARD_URL: {error}")),
+            (None, Some((url, _))) => Ok(url),
+            (None, None) if self.data.is_none() && given(&self.secret).is_some() => Ok(DEFAULT_URL.parse()?),
+            (None, None) => bail!(
+                "no server is running on {}. Start one with `skillyard serve`, or name one: `skillyard login URL`.",
                 self.data_dir()?.path().display()
             ),
-        };
+        }
+    }
+
+    pub(crate) fn client(&self) -> Result<Client> {
+        let url = self.url()?;
+        let token =
+            match given(&self.secret) {
+                Some(token) => token.to_owned(),
+                // A stored token goes to the server that issued it, and nowhere else.
+                None => self.known()?.into_iter().find_map(|(own, token)| token.filter(|_| own == url)).with_context(
+                    || format!("there is no token for {url}. Set SKILLYARD_TOKEN, or run `skillyard login {url}`."),
+                )?,
+            };
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             bail!("the token holds spaces or other stray characters. Copy it again.");
         }
@@ -61,7 +77,7 @@ impl Connection {
 }
 
 /// The address of a server: a scheme, a host and perhaps a port.
-pub(crate) fn web_url(text: &str) -> Result<Url, String> {
+pub(crate) fn web_url(text: &str) -> std::result::Result<Url, String> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("write the whole URL, such as https://skills.example.com")?;
     let origin = url.origin().ascii_serialization();

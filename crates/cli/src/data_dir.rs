@@ -1,13 +1,14 @@
 //! The two files through which a server lets commands on its own machine in.
 
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 use url::Url;
+
+use crate::disk::write_private;
 
 pub(crate) struct DataDir(PathBuf);
 
@@ -37,12 +38,23 @@ impl DataDir {
         self.0.join("server.url")
     }
 
+    /// A token that is there already may be that of another database, so it is kept beside the new one.
     pub(crate) fn save_token(&self, token: &str) -> io::Result<()> {
-        self.save(&self.token_file(), token)
+        if self.token_file().exists() {
+            let mut numbered = (1..).map(|number| self.0.join(format!("admin.token.{number}")));
+            let kept = numbered.find(|path| !path.exists()).unwrap_or_default();
+            fs::rename(self.token_file(), &kept)?;
+            tracing::warn!("wrote a new admin.token, and kept the one before as {}", kept.display());
+        }
+        write_private(&self.token_file(), token)
+    }
+
+    pub(crate) fn token(&self) -> Option<String> {
+        Some(fs::read_to_string(self.token_file()).ok()?.trim().to_owned())
     }
 
     pub(crate) fn announce(&self, url: &Url) -> io::Result<()> {
-        self.save(&self.url_file(), url.as_str())
+        write_private(&self.url_file(), url.as_str())
     }
 
     /// Once the server has gone, another program may take its port, and must not be sent the token.
@@ -50,19 +62,9 @@ impl DataDir {
         let _ = fs::remove_file(self.url_file());
     }
 
-    /// Where the server that uses this folder listens, and its admin's token.
-    pub(crate) fn running_server(&self) -> Option<(Url, String)> {
-        let read = |path: PathBuf| Some(fs::read_to_string(path).ok()?.trim().to_owned());
-        let url = read(self.url_file())?.parse().ok()?;
-        skillyard_registry::is_in_use(&self.0).then_some((url, read(self.token_file())?))
-    }
-
-    /// A temporary file is readable by its owner alone, and stays so under its real name.
-    fn save(&self, path: &Path, line: &str) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        writeln!(file, "{line}")?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
+    /// Where the server that uses this folder listens, and its admin's token if that is here.
+    pub(crate) fn running_server(&self) -> Option<(Url, Option<String>)> {
+        let url = fs::read_to_string(self.url_file()).ok()?.trim().parse().ok()?;
+        skillyard_registry::is_in_use(&self.0).then(|| (url, self.token()))
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use skillyard_format::{
-    File, Files, SkillPath,
+    File, Files, SkillPath, check_collisions,
     source::{Candidate, Source},
 };
 
@@ -24,18 +24,21 @@ pub(crate) fn read(folder: &Path) -> Result<Option<Files>> {
 
 /// Makes a folder that holds `before` hold `after`. Anything else in it, such as `.git`, is left alone.
 pub(crate) fn write(folder: &Path, before: &Files, after: &Files) -> Result<()> {
+    check_collisions(after.keys())?;
     let changed: Vec<_> = after.iter().filter(|&(path, file)| before.get(path) != Some(file)).collect();
     let removed: Vec<_> = before.keys().filter(|path| !after.contains_key(*path)).collect();
     for path in changed.iter().map(|&(path, _)| path).chain(removed.iter().copied()) {
-        if let Some(link) = path.folders().map(|above| folder.join(above)).find(|above| above.is_symlink()) {
+        if let Some(link) =
+            path.folders().chain([path.as_str()]).map(|above| folder.join(above)).find(|above| above.is_symlink())
+        {
             bail!(
-                "{} is a link, and writing through it would change another folder. Put a real folder in its place.",
+                "{} is a link, and writing there would lose it or change something elsewhere. Put a copy in its place.",
                 link.display()
             );
         }
     }
     for path in removed {
-        fs::remove_file(folder.join(path.as_str()))
+        fs::remove_file(on_disk(folder, path))
             .with_context(|| format!("cannot remove {path} from {}", folder.display()))?;
         for above in path.folders().collect::<Vec<_>>().into_iter().rev() {
             // Fails, as it should, on a folder that still holds something.
@@ -48,11 +51,27 @@ pub(crate) fn write(folder: &Path, before: &Files, after: &Files) -> Result<()> 
     Ok(())
 }
 
-/// By renaming, so that the file is never half written and a link in its place is replaced, not followed.
+/// Paths are composed when they are read, but the file may have a decomposed name.
+fn on_disk(folder: &Path, path: &SkillPath) -> PathBuf {
+    Some(folder.join(path.decomposed()))
+        .filter(|decomposed| decomposed.exists())
+        .unwrap_or_else(|| folder.join(path.as_str()))
+}
+
+/// By renaming, so that the file is never half written.
 fn write_file(folder: &Path, path: &SkillPath, file: &File) -> std::io::Result<()> {
-    let path = folder.join(path.as_str());
+    let path = on_disk(folder, path);
     let mut temporary = beside(&path, file.executable)?;
     temporary.write_all(&file.bytes)?;
+    // A file that only its owner could read stays so.
+    #[cfg(unix)]
+    if let Ok(old) = path.metadata() {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = old.permissions().mode() & 0o666;
+        temporary
+            .as_file()
+            .set_permissions(PermissionsExt::from_mode(mode | if file.executable { (mode & 0o444) >> 2 } else { 0 }))?;
+    }
     temporary.persist(path)?;
     Ok(())
 }
@@ -71,4 +90,15 @@ pub(crate) fn beside(path: &Path, executable: bool) -> std::io::Result<tempfile:
 /// Where a skill that was found in `dir` lies.
 pub(crate) fn folder_of(dir: &Path, candidate: &Candidate) -> PathBuf {
     if candidate.source == "." { dir.to_owned() } else { dir.join(&candidate.source) }
+}
+
+/// Writes one line that only this user can read: a temporary file is made so, and stays so under its real name.
+pub(crate) fn write_private(path: &Path, line: &str) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(file, "{line}")?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }

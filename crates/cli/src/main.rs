@@ -7,6 +7,7 @@ mod data_dir;
 mod disk;
 mod output;
 mod progress;
+mod saved_login;
 mod target;
 
 use std::process::ExitCode;
@@ -15,7 +16,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        collection, export, import, lint, new, preview, profile, pull, push, release, serve, skills, token, user,
+        collection, export, group, import, lint, login, new, preview, profile, pull, push, release, serve, skills,
+        token, user,
     },
     connection::Connection,
     output::Output,
@@ -72,11 +74,20 @@ enum Command {
     /// Manage users
     #[command(subcommand)]
     User(user::Command),
-    /// Give a user a right on a collection, or take it away
+    /// Manage groups of users
+    #[command(subcommand)]
+    Group(group::Command),
+    /// Give a user or a group a right on a collection, or take it away
     Grant(user::GrantArgs),
     /// Manage bearer tokens
     #[command(subcommand)]
     Token(token::Command),
+    /// Sign in to a server through the browser
+    Login(login::Args),
+    /// End the saved login
+    Logout,
+    /// Say who you are to the server
+    Whoami,
 }
 
 /// What every command works with.
@@ -113,6 +124,10 @@ fn main() -> ExitCode {
         Command::Collection(command) => collection::run(&cx, command),
         Command::Profile(command) => profile::run(&cx, command),
         Command::User(command) => user::run(&cx, command),
+        Command::Group(command) => group::run(&cx, command),
+        Command::Login(args) => login::login(&cx, args),
+        Command::Logout => login::logout(&cx),
+        Command::Whoami => login::whoami(&cx),
         Command::Grant(args) => user::grant(&cx, args),
         Command::Token(command) => token::run(&cx, command),
     };

@@ -1,9 +1,9 @@
-//! Reads skills from a git repository with the system's `git`.
-//!
-//! Files come from the blobs, never from a checkout, so no filter, hook or line-end setting can change a byte.
+//! Everything that Skillyard fetches from elsewhere.
 
+mod guard;
 mod location;
 mod repository;
 
+pub use guard::{FetchError, GuardedClient, is_public};
 pub use location::GitLocation;
 pub use repository::{GitError, open};

@@ -1,3 +1,7 @@
+//! Reads a git repository with the system's `git`.
+//!
+//! Files come from the blobs, never from a checkout, so no filter, hook or line-end setting can change a byte.
+
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
     path::Path,

@@ -98,7 +98,7 @@ pub(crate) fn check_size(files: usize, bytes: u64) -> Result<(), Problem> {
 }
 
 /// Refuses two names, of files or folders, that are one name on macOS or Windows.
-fn check_collisions<'a>(paths: impl Iterator<Item = &'a SkillPath>) -> Result<(), Problem> {
+pub fn check_collisions<'a>(paths: impl Iterator<Item = &'a SkillPath>) -> Result<(), Problem> {
     let mut seen = HashMap::new();
     for path in paths {
         for (name, is_file) in path.folders().map(|folder| (folder, false)).chain([(path.as_str(), true)]) {
@@ -112,6 +112,7 @@ fn check_collisions<'a>(paths: impl Iterator<Item = &'a SkillPath>) -> Result<()
 }
 
 pub(crate) fn collision(path: &str, other: &str) -> Problem {
-    let message = format!("this and {other} are one name on a disk that ignores case and Unicode form. Rename one.");
+    let message =
+        format!("this and {other} would be one name on some disks, which ignore case and Unicode form. Rename one.");
     Problem::in_file("path", path, message)
 }

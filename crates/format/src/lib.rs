@@ -20,7 +20,7 @@ mod skeleton;
 pub mod source;
 mod uri;
 
-pub use bundle::{Bundle, File, Files};
+pub use bundle::{Bundle, File, Files, check_collisions};
 pub use digest::Digest;
 pub use frontmatter::{Frontmatter, body_start};
 pub use manifest::{FileEntry, Manifest};

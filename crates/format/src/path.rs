@@ -92,6 +92,11 @@ impl SkillPath {
         Self(SKILL_MD.into())
     }
 
+    /// As macOS tends to spell it.
+    pub fn decomposed(&self) -> String {
+        self.0.nfd().collect()
+    }
+
     pub fn is_skill_md(&self) -> bool {
         self.as_str() == SKILL_MD
     }

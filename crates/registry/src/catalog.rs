@@ -5,11 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use skillyard_api::{Right, SkillTools, Token};
+use jiff::Timestamp;
+use skillyard_api::{Right, SkillTools, UserKind};
 use skillyard_format::{CollectionName, Digest, ProfileName, UserName};
 use skillyard_offer::{self as offer, Shelf, View};
 
-use crate::{Error, Result};
+use crate::{Error, Result, credentials::Token};
 
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
@@ -17,8 +18,10 @@ pub(crate) struct Catalog {
     pub(crate) collections: imbl::OrdMap<CollectionName, Collection>,
     pub(crate) profiles: imbl::OrdMap<ProfileName, Arc<Profile>>,
     pub(crate) users: imbl::HashMap<UserName, Arc<User>>,
-    /// By the hash of their secret. Revoked ones are gone.
-    pub(crate) tokens: imbl::HashMap<Digest, Arc<Token>>,
+    /// Those that have an access secret. Revoked ones are gone.
+    pub(crate) tokens: imbl::OrdMap<i64, Arc<Token>>,
+    /// The hash of each access secret, with its token and expiry.
+    pub(crate) secrets: imbl::HashMap<Digest, (Arc<Token>, Option<Timestamp>)>,
 }
 
 #[derive(Debug, Clone)]
@@ -62,18 +65,40 @@ impl Profile {
     }
 }
 
-#[derive(Debug)]
+/// A person, a service account or a group.
+#[derive(Clone)]
 pub(crate) struct User {
     pub(crate) id: i64,
     pub(crate) name: UserName,
+    pub(crate) kind: UserKind,
     pub(crate) admin: bool,
+    pub(crate) password_hash: Option<String>,
+    /// How the single sign-on provider names the person or the group.
+    pub(crate) provider_id: Option<String>,
     pub(crate) disabled: bool,
     pub(crate) grants: BTreeMap<CollectionName, BTreeSet<Right>>,
+    pub(crate) group_names: BTreeSet<UserName>,
+    /// The same groups, so that checking a right needs no lookup.
+    pub(crate) groups: Vec<Arc<User>>,
 }
 
 impl Catalog {
+    /// Stores the users, and gives every member of a group among them its new state.
+    pub(crate) fn replace_users(&mut self, users: Vec<User>) {
+        let (groups, mut members): (Vec<_>, Vec<_>) = users.into_iter().partition(|user| user.kind == UserKind::Group);
+        if !groups.is_empty() {
+            let outdated =
+                self.users.values().filter(|user| groups.iter().any(|group| user.group_names.contains(&group.name)));
+            members.splice(..0, outdated.map(|user| User::clone(user)));
+        }
+        for mut user in groups.into_iter().chain(members) {
+            user.groups = user.group_names.iter().filter_map(|name| self.users.get(name).cloned()).collect();
+            self.users.insert(user.name.clone(), Arc::new(user));
+        }
+    }
+
     pub(crate) fn user(&self, name: &UserName) -> Result<&Arc<User>> {
-        self.users.get(name).ok_or_else(|| Error::not_found("user", name))
+        self.users.get(name).ok_or_else(|| Error::not_found("user or group", name))
     }
 
     pub(crate) fn collection(&self, name: &CollectionName) -> Result<&Collection> {

@@ -18,6 +18,7 @@ pub(crate) struct Change<'a> {
 
 impl Registry {
     pub(crate) async fn begin<'a>(&'a self, actor: &'a Actor) -> Result<Change<'a>> {
+        actor.check_may_write()?;
         let tx = WriteTx::begin(&self.store, &*self.clock).await?;
         if self.catalog.load().last_event < tx.last_event {
             self.catch_up().await?;

@@ -9,8 +9,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Why a use case did nothing. Each transport maps these in one place.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the token is missing, unknown or revoked. Ask an admin for one: `skillyard token create --user NAME`.")]
+    #[error("the token is missing, unknown, expired or revoked. Sign in again, or ask an admin for a token.")]
     Unauthenticated,
+    #[error("this token was made for another endpoint, and is no good here")]
+    WrongAudience,
+    #[error("this token is read-only")]
+    ReadOnly,
+    #[error("too many {0}. Try again later.")]
+    TooMany(&'static str),
     #[error("only an admin may {0}")]
     AdminOnly(&'static str),
     #[error(

@@ -1,5 +1,5 @@
 use serde::Serialize;
-use skillyard_api::{CollectionChange, ProfileChange, Right, Route};
+use skillyard_api::{CollectionChange, ProfileChange, Right, Route, Token, UserChange};
 use skillyard_format::{CollectionName, Digest, ProfileName, SkillId, UserName};
 
 use crate::{Error, Result};
@@ -55,11 +55,16 @@ pub(crate) enum Event {
     ProfileCreated { profile: ProfileName, settings: ProfileChange },
     ProfileChanged { profile: ProfileName, change: ProfileChange },
     ProfileDeleted { profile: ProfileName },
-    UserAdded { user: UserName, admin: bool },
-    UserDisabled { user: UserName },
-    UserEnabled { user: UserName },
+    UserAdded { user: UserName, admin: bool, service: bool },
+    UserChanged { user: UserName, change: UserChange },
+    PasswordSet { user: UserName },
+    ProviderLinked { user: UserName, provider_id: String },
+    GroupAdded { group: UserName, claim: Option<String> },
+    GroupJoined { user: UserName, group: UserName },
+    GroupLeft { user: UserName, group: UserName },
     Granted { user: UserName, right: Right, collection: CollectionName },
     GrantRemoved { user: UserName, right: Right, collection: CollectionName },
-    TokenCreated { user: UserName, name: String },
-    TokenRevoked { user: UserName },
+    TokenCreated { token: Token, client_id: String },
+    TokenRenewed { user: UserName },
+    TokenRevoked { user: UserName, reason: &'static str },
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::{
     Registry, Result,
     catalog::{Catalog, Collection},
@@ -26,7 +28,7 @@ impl Registry {
             seen => ranges(store::events::subjects_after(&mut snapshot, seen).await?),
         };
         for (table, ids) in outdated {
-            reload(&mut catalog, &mut snapshot, table, ids).await?;
+            reload(&mut catalog, &mut snapshot, table, ids, (self.clock)()).await?;
         }
         catalog.last_event = last_event;
         self.catalog.store(Arc::new(catalog));
@@ -41,7 +43,13 @@ fn ranges(mut subjects: Vec<Subject>) -> Vec<(Table, IdRange)> {
     neighbours.map(|run| (run[0].0, (run[0].1, run[run.len() - 1].1))).collect()
 }
 
-async fn reload(catalog: &mut Catalog, connection: &mut Connection, table: Table, ids: IdRange) -> Result<()> {
+async fn reload(
+    catalog: &mut Catalog,
+    connection: &mut Connection,
+    table: Table,
+    ids: IdRange,
+    now: Timestamp,
+) -> Result<()> {
     match table {
         Table::Collection => {
             for stored in store::collections::load(connection, ids).await? {
@@ -49,18 +57,8 @@ async fn reload(catalog: &mut Catalog, connection: &mut Connection, table: Table
                 catalog.collections.insert(stored.name().clone(), Collection { shelf, ..stored });
             }
         }
-        Table::User => {
-            let users = store::access::users(connection, ids).await?;
-            catalog.users.extend(users.into_iter().map(|user| (user.name.clone(), Arc::new(user))));
-        }
-        Table::Token => {
-            for (hash, token) in store::access::tokens(connection, ids).await? {
-                match token {
-                    Some(token) => catalog.tokens.insert(hash, Arc::new(token)),
-                    None => catalog.tokens.remove(&hash),
-                };
-            }
-        }
+        Table::User => catalog.replace_users(store::access::users(connection, ids).await?),
+        Table::Token => catalog.replace_tokens(ids, store::tokens::usable(connection, ids, now).await?),
         Table::Profile => {
             let before = catalog.profiles.clone();
             for profile in before.values().filter(|profile| (ids.0..=ids.1).contains(&profile.id)) {

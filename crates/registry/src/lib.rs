@@ -6,6 +6,7 @@
 mod actor;
 mod catalog;
 mod change;
+mod credentials;
 mod error;
 mod event;
 mod follow;
@@ -30,7 +31,7 @@ use jiff::Timestamp;
 pub use reader::{Credentials, Reader};
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
-pub use use_cases::Export;
+pub use use_cases::{Audience, Exchanged, Export, Identity, OAuthClient, PASSWORD_CHARS, Proof, SESSION};
 
 use crate::{catalog::Catalog, loads::LoadCounts, search::Search, store::Store};
 
@@ -101,7 +102,7 @@ impl Registry {
     /// Follows the log, keeps the search index current and flushes load counts, until `stop`.
     pub async fn run(&self, stop: CancellationToken) {
         let follow = every(POLL, "read the event log", || self.catch_up());
-        let flush = every(FLUSH, "save load counts", || self.flush_loads());
+        let flush = every(FLUSH, "save load counts and last uses", || self.flush());
         let index = async {
             let mut changes = self.changes();
             loop {
@@ -114,9 +115,18 @@ impl Registry {
         stop.run_until_cancelled(async { tokio::join!(follow, flush, index) }).await;
     }
 
+    async fn flush(&self) -> Result<()> {
+        self.flush_loads().await.and(self.flush_last_uses().await)
+    }
+
+    /// Where clients reach the server, without a slash at the end.
+    pub fn public_url(&self) -> &str {
+        &self.public_url
+    }
+
     /// Saves the load counts and lets go of the database and the data folder.
     pub async fn close(&self) -> Result<()> {
-        let flushed = self.flush_loads().await;
+        let flushed = self.flush().await;
         self.store.close().await;
         let _ = self.data_lock.unlock();
         flushed

@@ -7,6 +7,7 @@ use std::sync::{
 
 use bytes::Bytes;
 use jiff::SignedDuration;
+use skillyard_api::TokenKind;
 use skillyard_format::{Digest, FileEntry, ProfileName};
 use skillyard_offer::{Library, Release, View};
 
@@ -40,7 +41,13 @@ impl Registry {
     /// Opens a profile, or without one the union of the caller's profiles.
     pub fn reader(self: &Arc<Self>, credentials: Credentials, profile: Option<&str>) -> Result<Reader> {
         let catalog = self.catalog.load();
-        let user = credentials.0.as_ref().map(|token| catalog.holder_of(token)).transpose()?;
+        let admitted = credentials.0.as_ref().map(|secret| catalog.admit(secret, (self.clock)())).transpose()?;
+        let (token, user) = admitted.unzip();
+        if token.is_some_and(|token| {
+            token.kind == TokenKind::Browser || token.profile.as_ref().is_some_and(|own| Some(own.as_str()) != profile)
+        }) {
+            return Err(Error::WrongAudience);
+        }
         let (view, profile) = match (profile, user) {
             (None, None) => return Err(Error::Unauthenticated),
             (None, Some(user)) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skillyard_api::Right;
-use skillyard_format::{CollectionName, Digest, UserName};
+use skillyard_format::{CollectionName, UserName};
 
 use crate::{
     Actor, Error, Result,
@@ -12,7 +12,7 @@ use crate::{
 
 pub(crate) struct IsAdmin(());
 
-pub(crate) struct MayManageTokens(i64);
+pub(crate) struct MayManageAccount(i64);
 
 /// Proof of one right on one collection.
 pub(crate) struct May<const RIGHT: u8> {
@@ -26,35 +26,44 @@ pub(crate) type MayAuthor = May<{ Right::Author as u8 }>;
 pub(crate) type MayPublish = May<{ Right::Publish as u8 }>;
 
 impl IsAdmin {
-    /// Whoever started the server holds its database, and so needs no account.
+    /// For what the server does on its operator's behalf, who holds its database and so needs no account.
     pub(crate) fn as_operator() -> Self {
         Self(())
     }
 
-    pub(crate) fn over_tokens_of(&self, user_id: i64) -> MayManageTokens {
-        MayManageTokens(user_id)
+    pub(crate) fn over_account(&self, user_id: i64) -> MayManageAccount {
+        MayManageAccount(user_id)
     }
 }
 
-impl MayManageTokens {
+impl MayManageAccount {
     pub(crate) fn user_id(&self) -> i64 {
         self.0
     }
 }
 
 impl User {
+    /// The user, then each of their groups.
+    pub(crate) fn with_groups(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.groups.iter().map(Arc::as_ref))
+    }
+
+    pub(crate) fn was_granted(&self, right: Right, collection: &CollectionName) -> bool {
+        self.grants.get(collection).is_some_and(|rights| rights.contains(&right))
+    }
+
     pub(crate) fn holds(&self, right: Right, collection: &CollectionName) -> bool {
-        self.admin || self.grants.get(collection).is_some_and(|rights| rights.contains(&right))
+        self.admin || self.with_groups().any(|holder| holder.was_granted(right, collection))
     }
 
     /// Without any right on a collection, a user cannot tell it from one that does not exist.
     pub(crate) fn knows_of(&self, collection: &CollectionName) -> bool {
-        self.admin || self.grants.contains_key(collection)
+        self.admin || self.with_groups().any(|holder| holder.grants.contains_key(collection))
     }
 
     /// Whether the profile is one of the user's own. A public one is open to all, but is not theirs by that alone.
     pub(crate) fn belongs_to(&self, profile: &Profile) -> bool {
-        self.admin || profile.members.contains(&self.name)
+        self.admin || self.with_groups().any(|holder| profile.members.contains(&holder.name))
     }
 
     pub(crate) fn may_use(&self, profile: &Profile) -> bool {
@@ -63,16 +72,15 @@ impl User {
 }
 
 impl Catalog {
-    fn enabled(&self, name: &UserName) -> Result<&Arc<User>> {
+    pub(crate) fn enabled(&self, name: &UserName) -> Result<&Arc<User>> {
         self.users.get(name).filter(|user| !user.disabled).ok_or(Error::Unauthenticated)
     }
 
-    pub(crate) fn holder_of(&self, token: &Digest) -> Result<&Arc<User>> {
-        self.enabled(&self.tokens.get(token).ok_or(Error::Unauthenticated)?.user)
-    }
-
     pub(crate) fn acting(&self, actor: &Actor) -> Result<&Arc<User>> {
-        actor.token.as_ref().map_or_else(|| self.enabled(&actor.user), |token| self.holder_of(token))
+        if actor.token.is_some_and(|id| !self.tokens.contains_key(&id)) {
+            return Err(Error::Unauthenticated);
+        }
+        self.enabled(&actor.user)
     }
 
     /// `to` finishes the sentence "only an admin may".
@@ -80,11 +88,11 @@ impl Catalog {
         if self.acting(actor)?.admin { Ok(IsAdmin(())) } else { Err(Error::AdminOnly(to)) }
     }
 
-    pub(crate) fn may_manage_tokens(&self, actor: &Actor, of: &UserName) -> Result<MayManageTokens> {
+    pub(crate) fn may_manage_account(&self, actor: &Actor, of: &UserName) -> Result<MayManageAccount> {
         if self.acting(actor)?.name != *of {
-            self.admin(actor, "see or change another user's tokens")?;
+            self.admin(actor, "see or change another user's tokens and access")?;
         }
-        Ok(MayManageTokens(self.user(of)?.id))
+        Ok(MayManageAccount(self.user(of)?.id))
     }
 
     pub(crate) fn may_read(&self, actor: &Actor, collection: &CollectionName) -> Result<MayRead> {

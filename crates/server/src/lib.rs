@@ -1,10 +1,13 @@
-//! Skillyard over HTTP: MCP for clients and REST for people's tools. Handlers only decode, call the registry and render.
+//! Skillyard over HTTP: MCP, REST, OAuth and the pages. Handlers only decode, call the registry and render.
 
 mod guard;
 mod listener;
 mod mcp;
+mod oauth;
 mod rest;
 mod seed;
+mod site;
+mod web;
 
 use std::sync::{
     Arc,
@@ -19,14 +22,16 @@ use axum::{
 };
 pub use listener::serve;
 pub use mcp::serve_stdio;
+pub use oauth::Documents;
 pub use seed::{SEED_COLLECTION, SEED_PROFILE, seed};
 use skillyard_api::ErrorCode;
 use skillyard_registry::Registry;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use url::Url;
+pub use web::SingleSignOn;
 
-use crate::{guard::Guard, mcp::Mcp, rest::Refusal};
+use crate::{guard::Guard, mcp::Mcp, rest::Refusal, site::Site};
 
 pub const DEFAULT_CACHE_MIB: u64 = 256;
 
@@ -37,12 +42,25 @@ pub struct Options {
     pub cache_bytes: u64,
     /// Ends open streams, and the server.
     pub stop: CancellationToken,
+    pub sso: Option<SingleSignOn>,
+    /// Hosts that an operator lets the server call although their addresses are private.
+    pub allow_private: Vec<String>,
+    /// Whether `X-Forwarded-For` comes from the operator's proxy, and can be believed.
+    pub behind_proxy: bool,
+    pub documents: Documents,
+}
+
+impl Options {
+    pub fn new(public_url: Url) -> Self {
+        let (stop, sso, allow_private, behind_proxy, documents) = Default::default();
+        Self { public_url, cache_bytes: DEFAULT_CACHE_MIB << 20, stop, sso, allow_private, behind_proxy, documents }
+    }
 }
 
 pub struct App {
     guard: Guard,
     mcp: Mcp,
-    rest: Router,
+    others: Router,
     ready: AtomicBool,
     stop: CancellationToken,
 }
@@ -50,10 +68,11 @@ pub struct App {
 impl App {
     /// Until [`Self::set_ready`], only `/healthz` answers 200.
     pub fn new(registry: Arc<Registry>, options: Options) -> Arc<Self> {
+        let site = Arc::new(Site::new(registry.clone(), &options));
         Arc::new(Self {
             guard: Guard::new(&options.public_url),
-            mcp: Mcp::new(registry.clone(), options.cache_bytes, options.stop.clone()),
-            rest: rest::router(registry),
+            mcp: Mcp::new(site.clone(), options.cache_bytes, options.stop.clone()),
+            others: rest::router(registry).merge(oauth::router(site.clone())).merge(web::router(site)),
             ready: AtomicBool::new(false),
             stop: options.stop,
         })
@@ -82,6 +101,6 @@ impl App {
         if path == "/mcp" || path.starts_with("/mcp/") {
             return self.mcp.handle(request).await;
         }
-        Box::pin(self.rest.clone().oneshot(request)).await.into_response()
+        Box::pin(self.others.clone().oneshot(request)).await.into_response()
     }
 }

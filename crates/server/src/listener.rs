@@ -8,7 +8,7 @@ use hyper_util::{
 };
 use tokio::net::TcpListener;
 
-use crate::App;
+use crate::{App, site::Peer};
 
 /// Also how long an idle connection is kept. It is above the 60 s after which common proxies let go of theirs.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
@@ -20,8 +20,8 @@ pub async fn serve(listener: TcpListener, app: Arc<App>) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
     while let Some(accepted) = app.stop.run_until_cancelled(listener.accept()).await {
-        let stream = match accepted {
-            Ok((stream, _)) => stream,
+        let (stream, peer) = match accepted {
+            Ok(accepted) => accepted,
             Err(error) => {
                 // Usually the limit on open files, which only time can mend.
                 tracing::warn!("cannot accept a connection: {error}");
@@ -31,7 +31,11 @@ pub async fn serve(listener: TcpListener, app: Arc<App>) {
         };
         let _ = stream.set_nodelay(true);
         let app = app.clone();
-        let service = service_fn(move |request: Request<Incoming>| {
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            // Only sign-in needs it, and a cached read should not pay for the allocation.
+            if !request.uri().path().starts_with("/mcp") {
+                request.extensions_mut().insert(Peer(peer.ip()));
+            }
             let app = app.clone();
             async move { Ok::<_, Infallible>(app.handle(request.map(Body::new)).await) }
         });

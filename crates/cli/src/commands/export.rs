@@ -9,7 +9,7 @@ use serde_json::json;
 use skillyard_api::{ArchiveFormat, Client, ExportQuery};
 use skillyard_format::{Files, SkillName, archive::read_export};
 
-use crate::{Context, DONE, Outcome, disk, failure_if, output::counted, progress, target::Target};
+use crate::{Context, DONE, Outcome, base::Base, disk, failure_if, output::counted, progress, target::Target};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -87,6 +87,12 @@ fn to_folder(folder: &Path, files: &Files, force: bool) -> Result<&'static str> 
     if before.as_ref() == Some(files) {
         return Ok("unchanged");
     }
+    // Its record of the base would no longer be true, and the next push could undo a colleague's edit.
+    anyhow::ensure!(
+        Base::read(folder)?.is_none(),
+        "{} was pulled. Bring it up to date with `skillyard pull`.",
+        folder.display()
+    );
     anyhow::ensure!(
         before.is_none() || force,
         "{} holds something else. Export to a new folder, or replace it with --force.",

@@ -5,9 +5,10 @@ use indicatif::ProgressBar;
 use skillyard_api::{Client, ImportOptions, ImportReport, ImportStatus, Imported};
 use skillyard_fetch::GitLocation;
 use skillyard_format::{
-    CollectionName,
+    CollectionName, Problem,
     archive::ArchiveWriter,
     import::batches,
+    limits::{UPLOAD_BYTES, readable},
     source::{Candidate, Source},
 };
 
@@ -109,6 +110,18 @@ impl Upload<'_> {
 
     /// Clutter and links are dealt with on this side, so that a `.env` never leaves the machine.
     fn batch(&self, candidates: &[Candidate]) -> Result<Vec<Imported>> {
+        if candidates.iter().map(Candidate::size).sum::<u64>() > UPLOAD_BYTES {
+            let message = format!(
+                "the {} skills that share this name hold more than {} together. Give them names of their own.",
+                candidates.len(),
+                readable(UPLOAD_BYTES)
+            );
+            let problem = Problem::of_skill("name", message);
+            return Ok(candidates
+                .iter()
+                .map(|candidate| Imported::refused(candidate.source.clone(), &problem))
+                .collect());
+        }
         let room = candidates.iter().map(|candidate| candidate.size() as usize + candidate.file_count() * 1024).sum();
         let mut archive = ArchiveWriter::tar(Vec::with_capacity(room));
         let (mut report, mut local_repairs) = (Vec::new(), HashMap::new());
@@ -147,15 +160,6 @@ fn describe_skill(out: &Output, collection: &CollectionName, skill: &Imported) {
     }
     skill.error.iter().chain(&skill.repairs).chain(&skill.notes).for_each(|line| out.detail(line));
     skill.findings.iter().for_each(|finding| out.status("warning", finding));
-}
-
-/// Only the skills that did not go in exactly as they were.
-pub(crate) fn describe_exceptions(out: &Output, collection: &CollectionName, report: &ImportReport) {
-    let exceptions = report
-        .skills
-        .iter()
-        .filter(|skill| skill.error.is_some() || !skill.repairs.is_empty() || !skill.findings.is_empty());
-    exceptions.for_each(|skill| describe_skill(out, collection, skill));
 }
 
 fn describe(out: &Output, collection: &CollectionName, report: &ImportReport, dry_run: bool) {

@@ -95,8 +95,9 @@ fn check(args: &Args, root: &Path, candidate: &Candidate) -> Result<Linted> {
     };
     let (mut report, repaired) = lint::check_as_written(&upload.files, candidate.folder());
     if let Some(Repaired { bundle, repairs, .. }) = repaired {
-        if args.fix && !repairs.is_empty() {
-            let folder = if root.is_dir() { root.join(&candidate.source) } else { root.with_file_name("") };
+        let folder = if root.is_dir() { root.join(&candidate.source) } else { root.with_file_name("") };
+        // What a link leads to is mended in its own folder, from which a missing name comes.
+        if args.fix && !repairs.is_empty() && !folder.join(SKILL_MD).is_symlink() {
             write_skill_md(&folder, &upload.files, bundle.files())?;
             (report, linted.fixed) = (lint::check(&bundle), repairs);
         }
@@ -121,12 +122,9 @@ fn check(args: &Args, root: &Path, candidate: &Candidate) -> Result<Linted> {
     Ok(Linted { report, ..linted })
 }
 
-/// A repair changes `SKILL.md` alone. Where that is a link, it is the file behind it that the author edits.
+/// A repair changes `SKILL.md` alone.
 fn write_skill_md(folder: &Path, written: &Files, repaired: &Files) -> Result<()> {
     let path = folder.join(SKILL_MD);
-    if path.is_symlink() {
-        return Ok(std::fs::write(path, &repaired[SKILL_MD].bytes)?);
-    }
     if let Some(misspelled) = written.keys().find(|path| !repaired.contains_key(*path)) {
         std::fs::rename(folder.join(misspelled.as_str()), path)?;
     }

@@ -1,7 +1,9 @@
 pub(crate) mod collection;
 pub(crate) mod export;
+pub(crate) mod group;
 pub(crate) mod import;
 pub(crate) mod lint;
+pub(crate) mod login;
 pub(crate) mod new;
 pub(crate) mod preview;
 pub(crate) mod profile;

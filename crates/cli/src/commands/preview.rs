@@ -17,7 +17,7 @@ use skillyard_format::{
     source::{Candidate, Found, Source, SourceError},
 };
 use skillyard_registry::{Config, Registry};
-use skillyard_server::{DEFAULT_CACHE_MIB, serve_stdio};
+use skillyard_server::{Options, serve_stdio};
 
 use super::serve::{Running, listen, runtime, until_signal};
 use crate::{Context, DONE, Outcome, output::Output};
@@ -91,7 +91,7 @@ async fn serve(cx: &Context, args: Args, registry: Arc<Registry>) -> Outcome {
         "a preview asks for no token, so it listens on loopback only. To share skills, use `skillyard serve`."
     );
     let mcp_url = format!("{url}mcp/{profile}");
-    let server = Running::start(registry.clone(), listener, url, DEFAULT_CACHE_MIB);
+    let server = Running::start(registry.clone(), listener, Options::new(url));
     server.app.set_ready();
     cx.out.result(&json!({"mcp_url": mcp_url}), |_| {
         cx.out.lines(&format!("Previewing at {mcp_url}\n\n  claude mcp add --transport http preview {mcp_url}\n\nEdits are served as you save them. Ctrl-C stops."));

@@ -42,9 +42,9 @@ pub(crate) enum Command {
     Attach(WithCollections),
     /// Stop serving collections on a profile
     Detach(WithCollections),
-    /// Let users load a profile's released skills
+    /// Let users or groups load a profile's released skills
     Allow(WithUsers),
-    /// Take users off a profile
+    /// Take users or groups off a profile
     Deny(WithUsers),
     /// Delete a profile. Its collections stay
     Delete(Named),
@@ -138,7 +138,7 @@ fn describe(out: &Output, profile: &Profile) {
     out.line(format_args!("Skill tools  {}", profile.skill_tools));
     if !profile.public && profile.members.is_empty() {
         out.hint(format_args!(
-            "To let someone in: `skillyard profile allow {} USER`, then `skillyard token create --user USER`.",
+            "To let someone in: `skillyard profile allow {} USER`. They sign in from their client, or use `skillyard token create --user USER`.",
             profile.name
         ));
     }

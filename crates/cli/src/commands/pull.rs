@@ -71,7 +71,7 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
             cx.out.status(pulled.status, format_args!("{}, revision {}, in {}", pulled.skill, pulled.revision, pulled.path));
             pulled.error.iter().for_each(|error| cx.out.detail(error));
             for path in &pulled.conflicts {
-                cx.out.detail(format_args!("{path}: both versions are there, between markers or as {path}.theirs. Keep what you want, then push."));
+                cx.out.detail(format_args!("{path}: both versions are there, between markers or as {path}.theirs (empty if they removed it). Keep what you want, then push."));
             }
         }
         if skills.is_empty() {

@@ -5,9 +5,9 @@ use std::{
 
 use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
-use skillyard_api::{Client, PushOptions, PushStatus, Pushed};
+use skillyard_api::{Client, PushOptions, PushStatus, Pushed, RevisionQuery};
 use skillyard_format::{
-    CollectionName, Files, SkillId,
+    CollectionName, FileEntry, Files, SkillId,
     archive::ArchiveWriter,
     merge::merge,
     repair::repair,
@@ -82,6 +82,14 @@ fn push(
             if digest_of(&files) == Some(base.digest) {
                 return Ok((base.skill.clone(), Pushed::new(PushStatus::Unchanged, base.revision, base.digest)));
             }
+            ensure!(
+                args.collection.as_ref().is_none_or(|named| *named == base.skill.collection),
+                "this was pulled as {}. To copy it to another collection, import it.",
+                base.skill
+            );
+            if !upload.repairs.is_empty() {
+                check_nothing_is_dropped(client, base, &disk::folder_of(&args.dir, candidate), &files)?;
+            }
             (base.skill.clone(), files)
         }
         None => {
@@ -110,6 +118,21 @@ fn push(
             .map(|error| format!("it was saved, but the folder could not be brought up to date: {error:#}"));
     }
     Ok((id, pushed))
+}
+
+/// A file that has become a pointer or a link is left out, and that must not pass for removing it.
+fn check_nothing_is_dropped(client: &Client, base: &Base, folder: &Path, files: &Files) -> Result<()> {
+    for FileEntry { path, .. } in
+        client.skill(&base.skill, &RevisionQuery { revision: Some(base.revision) })?.revision.files
+    {
+        let is_there = |path: &str| folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+        let is_skipped = is_there(path.as_str()) || path.folders().any(|above| folder.join(above).is_symlink());
+        ensure!(
+            files.contains_key(&path) || !is_skipped,
+            "{path} is a link or a Git LFS pointer here, and pushing would remove it from the skill. Put the file in its place, or delete it."
+        );
+    }
+    Ok(())
 }
 
 /// Brings repairs and merged edits into the folder, keeping whatever was typed there since it was read.

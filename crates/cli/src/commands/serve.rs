@@ -7,15 +7,15 @@ use std::{
 use anyhow::{Context as _, Result};
 use serde_json::json;
 use skillyard_format::{limits::MIB, source::Source};
-use skillyard_registry::{Config, Registry};
-use skillyard_server::{App, DEFAULT_CACHE_MIB, Options, SEED_COLLECTION, SEED_PROFILE};
+use skillyard_registry::{Config, Entrance, Registry};
+use skillyard_server::{App, DEFAULT_CACHE_MIB, Options, SEED_COLLECTION, SEED_PROFILE, SingleSignOn};
 use tokio::{net::TcpListener, runtime::Runtime, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 use url::Url;
 
-use crate::{Context, DONE, Outcome, commands::import, connection::web_url, data_dir::DataDir, output::counted};
+use crate::{Context, DONE, Outcome, connection::web_url, data_dir::DataDir, output::counted};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,9 +34,44 @@ pub(crate) struct Args {
     /// Memory for repeated answers; 0 turns the cache off
     #[arg(long, env = "SKILLYARD_CACHE_MIB", default_value_t = DEFAULT_CACHE_MIB, value_name = "MIB")]
     cache_mib: u64,
-    /// Write a new admin.token, for an admin who is locked out
+    /// Write a new admin.token and print a sign-in link, for an admin who is locked out
     #[arg(long)]
     new_admin_token: bool,
+    /// Take callers' addresses from X-Forwarded-For. Only if every request passes your proxy
+    #[arg(long, env = "SKILLYARD_BEHIND_PROXY", value_parser = clap::builder::BoolishValueParser::new())]
+    behind_proxy: bool,
+    /// A host that the server may call although its address is private. Never for an OAuth client's document
+    #[arg(long, env = "SKILLYARD_ALLOW_PRIVATE", value_delimiter = ',', value_name = "HOST")]
+    allow_private: Vec<String>,
+    /// An OpenID Connect provider, for single sign-on. Register PUBLIC_URL/sign-in/sso/callback with it
+    #[arg(long, env = "SKILLYARD_OIDC_ISSUER", requires = "oidc_client_id", value_name = "URL")]
+    oidc_issuer: Option<String>,
+    /// Skillyard's client id at the provider
+    #[arg(long, env = "SKILLYARD_OIDC_CLIENT_ID", requires = "oidc_issuer", value_name = "ID")]
+    oidc_client_id: Option<String>,
+    /// Its secret. Prefer the variable
+    #[arg(long, env = "SKILLYARD_OIDC_CLIENT_SECRET", hide_env_values = true, value_name = "SECRET")]
+    oidc_client_secret: Option<String>,
+    /// The scopes to ask for, beside openid
+    #[arg(long, env = "SKILLYARD_OIDC_SCOPES", default_value = "email profile", value_name = "SCOPES")]
+    oidc_scopes: String,
+    /// The claim that lists a person's groups
+    #[arg(long, env = "SKILLYARD_OIDC_GROUPS_CLAIM", default_value = "groups", value_name = "CLAIM")]
+    oidc_groups_claim: String,
+}
+
+impl Args {
+    fn options(&self, public_url: Url) -> Options {
+        let sso = self.oidc_issuer.clone().zip(self.oidc_client_id.clone()).map(|(issuer, client_id)| SingleSignOn {
+            issuer,
+            client_id,
+            client_secret: self.oidc_client_secret.clone(),
+            scopes: self.oidc_scopes.clone(),
+            groups_claim: self.oidc_groups_claim.clone(),
+        });
+        let (cache_bytes, allow_private) = (self.cache_mib.saturating_mul(MIB), self.allow_private.clone());
+        Options { cache_bytes, sso, allow_private, behind_proxy: self.behind_proxy, ..Options::new(public_url) }
+    }
 }
 
 pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
@@ -46,15 +81,21 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
         let public_url = args.public_url.clone().unwrap_or_else(|| local_url.clone());
         let config = Config::new(data_dir.path(), public_url.origin().ascii_serialization());
         let registry = Registry::open(Config { database_url: args.database_url.clone(), ..config }).await?;
-        let server = Running::start(registry.clone(), listener, public_url.clone(), args.cache_mib);
+        let server = Running::start(registry.clone(), listener, args.options(public_url.clone()));
         let start_up = async {
             registry.ensure_admin(args.new_admin_token, |token| data_dir.save_token(token)).await?;
             data_dir.announce(&local_url).context("cannot write to the data folder")?;
             if let Some(path) = &args.seed {
                 seed(cx, &registry, path).await?;
             }
+            let link = admin_link(&registry, args.new_admin_token).await?;
             server.app.set_ready();
-            greet(cx, &registry, &data_dir, &public_url, args.database_url.is_some());
+            greet(cx, &registry, &data_dir, link.as_deref(), args.database_url.is_some());
+            if data_dir.token().is_some_and(|token| registry.authenticate(&token, Entrance::Server, "").is_err()) {
+                cx.out.hint(
+                    "This database does not accept admin.token. If you need one, start again with --new-admin-token.",
+                );
+            }
             std::future::pending().await
         };
         let outcome = until_signal(start_up).await;
@@ -97,12 +138,9 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(crate) fn start(registry: Arc<Registry>, listener: TcpListener, public_url: Url, cache_mib: u64) -> Self {
-        let stop = CancellationToken::new();
-        let app = App::new(
-            registry.clone(),
-            Options { public_url, cache_bytes: cache_mib.saturating_mul(MIB), stop: stop.clone() },
-        );
+    pub(crate) fn start(registry: Arc<Registry>, listener: TcpListener, options: Options) -> Self {
+        let stop = options.stop.clone();
+        let app = App::new(registry.clone(), options);
         let mut tasks = JoinSet::new();
         tasks.spawn(skillyard_server::serve(listener, app.clone()));
         let (background, until) = (registry.clone(), stop.clone());
@@ -138,18 +176,29 @@ async fn seed(cx: &Context, registry: &Registry, path: &Path) -> Result<()> {
     }
     let found = Source::open(path).and_then(|source| source.find_skills()).context("cannot seed")?;
     let report = skillyard_server::seed(registry, found).await?;
-    if !cx.out.is_json() {
-        import::describe_exceptions(&cx.out, &SEED_COLLECTION.parse()?, &report);
+    for skill in &report.skills {
+        let refusal = skill.error.iter().map(|error| format!("refused: {error}"));
+        let lines = refusal.chain(skill.repairs.iter().cloned()).chain(skill.findings.iter().map(ToString::to_string));
+        lines.for_each(|line| cx.out.hint(format_args!("{}: {line}", skill.source)));
     }
     Ok(())
 }
 
-fn greet(cx: &Context, registry: &Registry, data_dir: &DataDir, url: &Url, is_postgres: bool) {
+/// A link for the first admin, while they have no password or are locked out.
+async fn admin_link(registry: &Registry, is_locked_out: bool) -> Result<Option<String>> {
+    let operator = registry.operator();
+    if !registry.me(&operator).is_ok_and(|admin| admin.admin && (is_locked_out || !admin.has_password)) {
+        return Ok(None);
+    }
+    Ok(Some(registry.create_sign_in_link(&operator, operator.name()).await?.url))
+}
+
+fn greet(cx: &Context, registry: &Registry, data_dir: &DataDir, link: Option<&str>, is_postgres: bool) {
     let profiles = registry.profiles(&registry.operator()).map(|list| list.profiles).unwrap_or_default();
     let profile = profiles.iter().find(|profile| profile.name.as_str() == SEED_PROFILE).or(profiles.first());
-    let (url, token_file) = (url.origin().ascii_serialization(), data_dir.token_file());
+    let (url, token_file) = (registry.public_url(), data_dir.token_file());
     let mcp_url = profile.map_or_else(|| format!("{url}/mcp"), |profile| profile.url.clone());
-    let facts = json!({"url": url, "mcp_url": mcp_url, "data": data_dir.path().to_string_lossy(), "admin_token_file": token_file.to_string_lossy()});
+    let facts = json!({"url": url, "mcp_url": mcp_url, "sign_in_url": link, "data": data_dir.path().to_string_lossy(), "admin_token_file": token_file.to_string_lossy()});
     cx.out.result(&facts, |_| {
         let program = shell_word(&std::env::args_os().next().unwrap_or_default().to_string_lossy());
         let data = shell_word(&data_dir.path().to_string_lossy());
@@ -160,17 +209,18 @@ fn greet(cx: &Context, registry: &Registry, data_dir: &DataDir, url: &Url, is_po
   MCP URL      {mcp_url} ({skills})
   Storage      {storage}
   Admin token  {token_file}
+{sign_in}
+Connect Claude Code, or any other MCP client, to that URL. It sends you to the browser to sign in:
 
-Connect Claude Code:
+  claude mcp add --transport http skills {mcp_url}
 
-  claude mcp add --transport http skills {mcp_url} \\
-    --header \"Authorization: Bearer $({command} token create --user admin)\"
+A client can instead send \"Authorization: Bearer TOKEN\". To get a token, and to add your own skills:
 
-Any other MCP client needs the same URL and header. Add your own skills:
-
+  {command} token create --user admin
   {command} import PATH --collection {SEED_COLLECTION}
   {command} publish {SEED_COLLECTION}
 {create_profile}",
+            sign_in = link.map(|link| format!("\nSign in: {link}\n")).unwrap_or_default(),
             version = env!("CARGO_PKG_VERSION"),
             skills = counted(profile.map_or(0, |profile| profile.live_skills), "skill"),
             storage =

@@ -1,5 +1,6 @@
+use jiff::{Span, Timestamp, tz::TimeZone};
 use skillyard_api::{NewToken, Token};
-use skillyard_format::UserName;
+use skillyard_format::{ProfileName, UserName};
 
 use crate::{Context, DONE, Outcome};
 
@@ -13,8 +14,17 @@ pub(crate) enum Command {
         /// What it is for
         #[arg(long, default_value = "", hide_default_value = true)]
         name: String,
+        /// How long it lasts, such as 12h, 90d or 1y [default: for ever]
+        #[arg(long, value_parser = from_now, value_name = "TIME")]
+        expires: Option<Timestamp>,
+        /// Good at this profile's MCP endpoint, and nowhere else
+        #[arg(long, value_name = "P")]
+        profile: Option<ProfileName>,
+        /// Good for reading, and for no change
+        #[arg(long)]
+        read_only: bool,
     },
-    /// List a user's tokens, without their secrets
+    /// List a user's tokens, connected clients and sessions, without their secrets
     List {
         /// [default: you]
         #[arg(long, short)]
@@ -31,20 +41,31 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     let client = cx.connection.client()?;
     let or_me = |user: Option<UserName>| user.map_or_else(|| client.me().map(|me| me.name), Ok);
     match command {
-        Command::Create { user, name } => {
-            cx.out
-                .result(&client.create_token(&or_me(user)?, &NewToken { name })?, |issued| cx.out.line(&issued.token));
+        Command::Create { user, name, expires, profile, read_only } => {
+            cx.out.result(
+                &client.create_token(&or_me(user)?, &NewToken { name, expires_at: expires, profile, read_only })?,
+                |issued| cx.out.line(&issued.token),
+            );
         }
         Command::List { user } => cx.out.result(&client.tokens(&or_me(user)?)?, |list| {
+            let time =
+                |at: Option<Timestamp>| at.map_or("never".into(), |at| at.strftime("%Y-%m-%d %H:%M UTC").to_string());
             let row = |it: &Token| {
+                let narrowing = it
+                    .profile
+                    .as_ref()
+                    .map(|profile| format!("profile {profile}"))
+                    .or(it.read_only.then(|| "read-only".into()));
                 [
                     it.id.to_string(),
-                    it.user.to_string(),
-                    it.created_at.strftime("%Y-%m-%d %H:%M UTC").to_string(),
+                    it.kind.to_string(),
+                    narrowing.unwrap_or("-".into()),
+                    time(it.expires_at),
+                    time(it.last_used_at),
                     it.name.clone(),
                 ]
             };
-            cx.out.table(["ID", "USER", "CREATED", "NAME"], list.tokens.iter().map(row));
+            cx.out.table(["ID", "KIND", "LIMITED TO", "EXPIRES", "LAST USED", "NAME"], list.tokens.iter().map(row));
         }),
         Command::Revoke { id } => {
             client.revoke_token(id)?;
@@ -52,4 +73,8 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
         }
     }
     DONE
+}
+
+fn from_now(text: &str) -> Result<Timestamp, jiff::Error> {
+    Ok(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_add(text.parse::<Span>()?)?.timestamp())
 }

@@ -1,4 +1,4 @@
-use skillyard_api::{Grant, NewUser, Right, User, UserChange};
+use skillyard_api::{Grant, NewUser, Reach, Right, User, UserChange};
 use skillyard_format::{CollectionName, UserName};
 
 use crate::{
@@ -15,6 +15,21 @@ pub(crate) enum Command {
         /// Give every right on every collection, and control of the server
         #[arg(long)]
         admin: bool,
+        /// A service account: it has tokens, and never signs in
+        #[arg(long)]
+        service: bool,
+    },
+    /// Add a person, and print a link that signs them in once, within seven days
+    Invite { user: UserName },
+    /// Print such a link for a person who exists: an invitation, or the way back in without a password
+    Link { user: UserName },
+    /// Say what a user or a group can reach, and why
+    Reach { user: UserName },
+    /// Make a user an admin, or no longer one
+    Set {
+        user: UserName,
+        #[arg(long, required = true, value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, value_name = "on|off")]
+        admin: Option<bool>,
     },
     /// List users and their rights
     List,
@@ -26,6 +41,7 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct GrantArgs {
+    /// A user or a group
     user: UserName,
     /// read (see drafts, export), author (save drafts) or publish (change what clients get). None implies another
     right: Right,
@@ -39,9 +55,22 @@ pub(crate) struct GrantArgs {
 pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     let client = cx.connection.client()?;
     let user = match command {
-        Command::Add { user, admin } => client.add_user(&NewUser { name: user, admin }),
-        Command::Disable { user } => client.change_user(&user, &UserChange { disabled: true }),
-        Command::Enable { user } => client.change_user(&user, &UserChange { disabled: false }),
+        Command::Add { user, admin, service } => client.add_user(&NewUser { name: user, admin, service }),
+        Command::Disable { user } => client.change_user(&user, &UserChange { disabled: Some(true), admin: None }),
+        Command::Enable { user } => client.change_user(&user, &UserChange { disabled: Some(false), admin: None }),
+        Command::Set { user, admin } => client.change_user(&user, &UserChange { disabled: None, admin }),
+        Command::Invite { user } => {
+            client.add_user(&NewUser { name: user.clone(), admin: false, service: false })?;
+            return run(cx, Command::Link { user });
+        }
+        Command::Link { user } => {
+            cx.out.result(&client.create_sign_in_link(&user)?, |link| cx.out.line(&link.url));
+            return DONE;
+        }
+        Command::Reach { user } => {
+            cx.out.result(&client.reach(&user)?, |reach| describe_reach(&cx.out, reach));
+            return DONE;
+        }
         Command::List => {
             cx.out.result(&client.users()?, |list| table(&cx.out, &list.users));
             return DONE;
@@ -54,16 +83,39 @@ pub(crate) fn grant(cx: &Context, GrantArgs { user, right, collection, revoke }:
     show(&cx.out, cx.connection.client()?.set_grant(&user, &Grant { collection, right }, !revoke)?)
 }
 
-fn show(out: &Output, user: User) -> Outcome {
+pub(crate) fn show(out: &Output, user: User) -> Outcome {
     out.result(&user, |user| table(out, std::slice::from_ref(user)));
     DONE
 }
 
+pub(crate) fn grants(grants: &[Grant]) -> String {
+    joined(&grants.iter().map(|grant| format!("{} {}", grant.right, grant.collection)).collect::<Vec<_>>())
+}
+
 fn table(out: &Output, users: &[User]) {
     let row = |user: &User| {
-        let grants: Vec<_> = user.grants.iter().map(|grant| format!("{} {}", grant.right, grant.collection)).collect();
         let status = if user.disabled { "disabled" } else { "active" };
-        [user.name.to_string(), status.into(), if user.admin { "admin".into() } else { joined(&grants) }]
+        let rights = if user.admin { "admin".into() } else { grants(&user.grants) };
+        [user.name.to_string(), user.kind.to_string(), status.into(), joined(&user.groups), rights]
     };
-    out.table(["USER", "STATUS", "RIGHTS"], users.iter().map(row));
+    out.table(["NAME", "KIND", "STATUS", "GROUPS", "OWN RIGHTS"], users.iter().map(row));
+}
+
+fn describe_reach(out: &Output, reach: &Reach) {
+    if reach.profiles.is_empty() && reach.rights.is_empty() {
+        return out.line(format_args!(
+            "{} {}can reach nothing.",
+            reach.user,
+            if reach.disabled { "is disabled, and " } else { "" }
+        ));
+    }
+    let profiles = reach
+        .profiles
+        .iter()
+        .map(|it| ["load".into(), format!("profile {} ({})", it.name, joined(&it.collections)), joined(&it.because)]);
+    let rights = reach
+        .rights
+        .iter()
+        .map(|it| [it.right.to_string(), format!("collection {}", it.collection), joined(&it.because)]);
+    out.table(["MAY", "WHAT", "BECAUSE"], profiles.chain(rights));
 }

@@ -153,3 +153,19 @@ fn a_skills_text_never_acts_on_the_terminal() {
         );
     }
 }
+
+#[test]
+fn a_renamed_skill_is_recognised_when_it_is_imported_on_its_own() {
+    let home = Home::new();
+    let _server = home.start("serve");
+    for team in ["hr", "sales"] {
+        home.write(&format!("all/{team}/start/SKILL.md"), skill_md("start", team));
+    }
+    home.ok("import all -c team");
+    home.edit("all/sales/start/SKILL.md", "sales", "edited");
+    for source in ["all/sales/start", "all/sales", "all/sales/start/SKILL.md"] {
+        assert_eq!(home.ok(&format!("import {source} -c team --json")).json()["skills"][0]["name"], "sales-start");
+    }
+    home.ok("import all/hr -c other");
+    assert!(home.ok("import all/sales -c other").out.contains("replaces the skill that came from"));
+}

@@ -7,5 +7,6 @@ mod first_day;
 mod git;
 mod preview;
 mod pull_and_push;
+mod rights;
 mod shared_inputs;
 mod support;

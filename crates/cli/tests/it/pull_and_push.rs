@@ -73,3 +73,24 @@ fn a_folder_that_was_never_pulled_overwrites_nothing_and_is_not_overwritten() {
         "the repair reaches the folder"
     );
 }
+
+#[test]
+fn nothing_that_happens_to_a_pulled_folder_makes_a_push_lose_work() {
+    let (home, _server) = colleagues();
+    home.write("ana/a/old.md", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 3\n");
+    assert!(home.run("push ana").out.contains("pushing would remove it"));
+    assert!(home.run("export team --out ana --force").out.contains("was pulled"));
+
+    home.write("ana/a/old.md", "Old");
+    home.write("ana/a/Notes.md", "Ana's");
+    home.write("ana/a/cafe\u{301}.md", "One");
+    home.ok("push ana");
+    home.write("bo/a/notes.md", "Bo's");
+    assert_eq!(home.run("pull team bo --json").statuses(), ["refused"]);
+    std::fs::remove_file(home.path("bo/a/notes.md")).unwrap();
+    home.ok("pull team bo");
+    home.edit("bo/a/café.md", "One", "Two");
+    home.ok("push bo");
+    home.ok("pull team ana");
+    assert_eq!((home.read("ana/a/cafe\u{301}.md"), home.tree("ana").len()), ("Two".into(), home.tree("bo").len()));
+}

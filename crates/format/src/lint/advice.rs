@@ -30,7 +30,7 @@ static WHEN_NOT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)example|for instance|sample|walk-?through|beispiel|exemple|ejemplo|exemplo|esempio|voorbeeld|пример|例|예시",
+        r"(?i)example|for instance|sample|walk-?through|quick ?start|beispiel|exemple|ejemplo|exemplo|esempio|voorbeeld|пример|例|예시",
     )
 });
 static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"</?[A-Za-z][^<>]*>"));

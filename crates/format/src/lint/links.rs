@@ -13,6 +13,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Lines, MAX_PER_RULE_AND_FILE, pattern};
 use crate::{Files, Problem, SKILL_MD, SkillPath, body_start};
 
+/// Parsing Markdown can take forty times its size in memory, and no agent reads this far.
+const PARSED_BYTES: usize = 1 << 20;
+
 static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[A-Za-z][A-Za-z0-9+.-]+:|//|www\.)"));
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^\s{}<>*$|\[\]]+\.[A-Za-z0-9]{1,5}$"));
 
@@ -79,6 +82,7 @@ fn targets<'a>(
     text: &'a str,
     folders: &'a BTreeSet<&str>,
 ) -> impl Iterator<Item = (usize, String)> + 'a {
+    let text = &text[..text.floor_char_boundary(PARSED_BYTES)];
     let start = body_start(text);
     Parser::new_ext(&text[start..], Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES).into_offset_iter().filter_map(
         move |(event, range)| {

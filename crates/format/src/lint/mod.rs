@@ -13,8 +13,9 @@ pub use readiness::Readiness;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bundle, Files, Frontmatter, Problem, SKILL_MD,
+    Bundle, File, Files, Frontmatter, Problem, SKILL_MD, SkillPath,
     bundle::skill_md_text,
+    merge,
     repair::{Repaired, repair},
 };
 
@@ -75,11 +76,24 @@ impl Report {
     }
 }
 
-/// Secrets and hidden characters: the errors that refuse nothing, and are shown at import and publish.
+/// Secrets, hidden characters and conflict markers: the errors that refuse nothing, and are shown at import and publish.
 pub fn dangers(files: &Files) -> Vec<Finding> {
-    let problems =
-        files.iter().flat_map(|(path, file)| [secrets::certain(path, &file.bytes), hidden::find(path, file)].concat());
+    let problems = files.iter().flat_map(|(path, file)| {
+        // PowerShell and Notepad save UTF-16, which people read as any other text.
+        let decoded = encoding_rs::Encoding::for_bom(&file.bytes)
+            .map(|(encoding, _)| File::plain(encoding.decode(&file.bytes).0.into_owned()));
+        let file = decoded.as_ref().unwrap_or(file);
+        [secrets::certain(path, &file.bytes), hidden::find(path, file), unresolved(path, file)].concat()
+    });
     problems.map(|problem| Finding::new(Level::Error, problem)).collect()
+}
+
+fn unresolved(path: &SkillPath, file: &File) -> Vec<Problem> {
+    let conflicts =
+        file.text().filter(|text| text.contains(merge::MARKER)).map(merge::conflicting_lines).unwrap_or_default();
+    let message = "a pull left this conflict. Keep what you want, and remove the markers.";
+    let problems = conflicts.iter().map(|(line, _)| Problem::in_file("conflict", path.as_str(), message).at(*line));
+    problems.take(MAX_PER_RULE_AND_FILE).collect()
 }
 
 /// Lints a valid skill.

@@ -146,10 +146,23 @@ fn supply_description(draft: &mut Draft) -> Result<(), Problem> {
     if field.is_some_and(|field| !field.value.scalar().is_some_and(is_blank)) {
         return Ok(());
     }
-    let opening = opening_text(&draft.body[..draft.body.floor_char_boundary(OPENING_BYTES)]).ok_or_else(|| {
+    let line_of = |offset| yaml::file_line(&draft.yaml, offset) + draft.first_line - 2;
+    if let Some(near) = document.fields.iter().find(|field| {
+        field.name() != "description"
+            && ["desc", "discr"].iter().any(|start| field.name().to_lowercase().starts_with(start))
+    }) {
+        let message =
+            format!("there is {0}, but no description. If {0} is meant as that, spell it `description`.", near.name());
+        return Err(Problem::in_skill_md("description", line_of(near.key.span.start), message));
+    }
+    let (opening, end) = opening_text(&draft.body[..draft.body.floor_char_boundary(OPENING_BYTES)]).ok_or_else(|| {
         let message = "there is no description, and no text to take one from. Add a `description:` line that says when to use the skill.";
         Problem::in_skill_md("description", 1, message)
     })?;
+    if ["description:", "description ="].iter().any(|key| draft.body[..end].contains(key)) {
+        let message = "the description stands outside the frontmatter. Start the file with one block: ---, then each `key: value` on a line of its own, then ---.";
+        return Err(Problem::in_skill_md("frontmatter", 1, message));
+    }
     let scalar = quoted(cut_at_sentence(&opening, DESCRIPTION_CHARS).0);
     draft.apply([match field {
         Some(field) => set_value(&draft.yaml, field, &scalar),
@@ -159,26 +172,21 @@ fn supply_description(draft: &mut Draft) -> Result<(), Problem> {
     Ok(())
 }
 
-/// The first paragraph, or in a body without one the first list item or heading, on one line.
-fn opening_text(body: &str) -> Option<String> {
+/// The first paragraph, or in a body without one the first list item or heading, on one line, and where it ends.
+fn opening_text(body: &str) -> Option<(String, usize)> {
     let blocks = Parser::new(body).into_offset_iter().filter_map(|(event, range)| {
-        let source = body[range].trim();
+        let (end, source) = (range.end, body[range].trim());
         let (rank, text) = match event {
             Event::Start(Tag::Paragraph) if !source.starts_with("![") && !source.starts_with("[![") => (0, source),
             Event::Start(Tag::Item) => (1, source.split_once(' ')?.1),
             Event::Start(Tag::Heading { .. }) => (2, source.lines().next()?.trim_matches('#')),
             _ => return None,
         };
-        text.contains(char::is_alphanumeric).then_some((rank, text))
+        text.contains(char::is_alphanumeric).then_some((rank, text, end))
     });
-    let (_, text) = blocks.min_by_key(|&(rank, _)| rank)?;
-    Some(
-        text.lines()
-            .map(|line| line.trim_start_matches(['>', ' ']))
-            .flat_map(str::split_whitespace)
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    let (_, text, end) = blocks.min_by_key(|&(rank, ..)| rank)?;
+    let words = text.lines().map(|line| line.trim_start_matches(['>', ' '])).flat_map(str::split_whitespace);
+    Some((words.collect::<Vec<_>>().join(" "), end))
 }
 
 fn shorten(draft: &mut Draft, key: &str, limit: usize) -> Result<(), Problem> {

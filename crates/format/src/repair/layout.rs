@@ -2,7 +2,7 @@
 
 use super::{
     edit::{Draft, dedented},
-    syntax::key_of,
+    syntax::{is_identifier, key_of},
 };
 use crate::{
     Problem,
@@ -82,6 +82,11 @@ fn is_dashes(line: &str) -> bool {
     dashes.chars().all(|c| matches!(c, '-' | '–' | '—')) && dashes.len() >= 3
 }
 
+/// Another line that people put around frontmatter. It counts only if the skill's name or description follows it.
+fn is_other_fence(line: &str) -> bool {
+    matches!(line.trim_matches(is_space), "--" | "***" | "+++" | "===" | "___" | "```" | "```yaml" | "```yml")
+}
+
 fn code_fence(line: &str) -> Option<&str> {
     let ticks = &line[..line.len() - line.trim_start_matches('`').len()];
     (ticks.len() >= 3).then_some(ticks)
@@ -97,6 +102,9 @@ fn find_start(lines: &[&str]) -> Option<(Option<usize>, usize)> {
     let first = lines.iter().position(|line| !is_blank(line))?;
     if names_the_skill(lines[first]) {
         return Some((None, first));
+    }
+    if is_other_fence(lines[first]) && lines.get(first + 1).is_some_and(|line| names_the_skill(line)) {
+        return Some((Some(first), first + 1));
     }
     let block = |opener: usize| lines[opener + 1..].iter().take_while(|line| !is_dashes(line));
     if is_dashes(lines[first]) {
@@ -120,23 +128,36 @@ fn find_start(lines: &[&str]) -> Option<(Option<usize>, usize)> {
 fn find_end(lines: &[&str], start: usize) -> (usize, Option<usize>) {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let margin = lines[start..].iter().find(|line| !is_blank(line)).map_or(0, |line| indent(line));
-    let closes = |line: &str| (is_dashes(line) || line.trim_end() == "...") && indent(line) <= margin + 1;
+    let opens_otherwise = start > 0 && is_other_fence(lines[start - 1]);
+    let closes = |line: &str| {
+        (is_dashes(line) || line.trim_end() == "..." || opens_otherwise && is_other_fence(line))
+            && indent(line) <= margin + 1
+    };
+    let is_field =
+        |line: &str| names_the_skill(line) || key_of(line.trim_start()).is_some_and(|(key, _)| is_identifier(key));
     let continues = |line: &str| indent(line) > margin || key_of(line.trim_start()).is_some() || line.starts_with("- ");
-    let is_prose = |line: &&str| !is_blank(line) && !line.starts_with('#') && !continues(line);
-    let closer = (start..lines.len()).find(|&index| closes(lines[index]));
-    // Prose under a heading is the body, so dashes further down are a rule in it.
-    let heading = (start..closer.unwrap_or(lines.len())).find(|&index| lines[index].starts_with('#'));
-    match closer {
-        Some(closer) if !heading.is_some_and(|heading| lines[heading..closer].iter().any(is_prose)) => {
-            (closer, Some(closer))
+    let is_gap = |line: &str| is_blank(line) || line.starts_with('#');
+    if let Some(closer) = (start..lines.len()).find(|&index| closes(lines[index])) {
+        // Dashes are a rule in the body if paragraphs stand between the last field and them.
+        let last_field =
+            (start..closer).rfind(|&index| indent(lines[index]) <= margin && is_field(lines[index])).unwrap_or(start);
+        let tail = &lines[last_field.min(closer)..closer];
+        let mut below_a_gap = tail.iter().skip_while(|line| !is_blank(line));
+        let has_paragraphs = below_a_gap.any(|line| !is_gap(line) && !continues(line));
+        if !(has_paragraphs
+            && (tail.last().is_some_and(|line| is_blank(line)) || tail.iter().any(|line| line.starts_with('#'))))
+        {
+            return (closer, Some(closer));
         }
-        _ => (
-            (start..lines.len())
-                .find(|&index| is_blank(lines[index]) || !continues(lines[index]))
-                .unwrap_or(lines.len()),
-            None,
-        ),
     }
+    let mut end = start;
+    for (index, line) in lines.iter().enumerate().skip(start).filter(|(_, line)| !is_gap(line)) {
+        if !(is_field(line) || index == end && continues(line)) {
+            break;
+        }
+        end = index + 1;
+    }
+    (end, None)
 }
 
 /// The code block held either the frontmatter alone or the whole file.

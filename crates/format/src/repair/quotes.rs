@@ -59,14 +59,14 @@ fn opens_a_phrase(inner: &str, quote: char) -> bool {
         .collect();
     let closes = |&(before, after): &(Option<char>, Option<char>)| {
         before.is_some_and(|c| !c.is_whitespace() && !"([:：，、".contains(c))
-            && after.is_some_and(|c| !c.is_alphanumeric())
+            && after.is_some_and(|c| !c.is_ascii_alphanumeric())
     };
     marks.len() % 2 == 1 && (marks.first().is_some_and(closes) || marks.len() == 1 && !inner.ends_with(quote))
 }
 
-/// Escapes count only if all are valid: in `C:\new\dir` no backslash is meant as one.
+/// Escapes count only if all are valid and the quotes are escaped too: in `C:\new\dir` no backslash is meant as one.
 fn unescaped(inner: &str) -> String {
     let literal = inner.replace("\\\"", "\"");
-    let parsed = yaml::parse(&format!("key: \"{}\"", literal.replace('"', "\\\"").replace('\n', "\\n"))).ok();
+    let parsed = yaml::parse(&format!("key: \"{}\"", inner.replace('\n', "\\n"))).ok();
     parsed.and_then(|document| Some(document.get("key")?.value.scalar()?.to_owned())).unwrap_or(literal)
 }

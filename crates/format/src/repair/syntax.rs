@@ -34,15 +34,30 @@ pub(super) fn mend(draft: &mut Draft) -> Result<(), Problem> {
     mend_hazards(draft)
 }
 
-/// Splits `key: value`, also when the space is missing or the colon is a full-width one.
+/// Splits `key: value`, also when the space is missing, or a full-width colon or `=` stands for the colon.
 pub(super) fn key_of(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.split_once([':', '：'])?;
+    let (key, value) = line.split_once([':', '：', '='])?;
     let bare = key.trim_end().trim_matches(['"', '\'']);
     let is_word = bare.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         && bare.len() <= 64
         && bare.chars().all(|c| c.is_alphanumeric() || "_-./ ".contains(c));
     let is_spaced = line[key.len()..].starts_with(':') && value.chars().next().is_none_or(char::is_whitespace);
-    (is_word && (is_spaced || is_one_of(bare, &TEXT_FIELDS) || is_one_of(bare, &OTHER_FIELDS))).then_some((bare, value))
+    let is_mistyped = (is_identifier(bare) || is_known(bare)) && !value.starts_with("//");
+    (is_word && (is_spaced || is_mistyped)).then_some((bare, value))
+}
+
+/// Whether the word is spelled as keys are, and as the start of a sentence is not.
+pub(super) fn is_identifier(key: &str) -> bool {
+    key.starts_with(|c: char| c.is_ascii_lowercase())
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
+
+fn is_known(key: &str) -> bool {
+    is_one_of(key, &TEXT_FIELDS) || is_one_of(key, &OTHER_FIELDS)
+}
+
+fn is_block_header(value: &str) -> bool {
+    matches!(value.trim(), "|" | "|-" | "|+" | ">" | ">-" | ">+")
 }
 
 fn is_one_of(key: &str, known: &[&str]) -> bool {
@@ -62,7 +77,7 @@ fn entries(block: &str) -> Vec<Entry> {
         .find(|line| !line.starts_with('#') && !line.trim().is_empty())
         .is_some_and(|line| line.starts_with("- "));
     let mut entries: Vec<Entry> = Vec::new();
-    let mut quoted_until = 0;
+    let (mut quoted_until, mut in_loose_text) = (0, false);
     for (index, line) in lines.iter().enumerate() {
         let goes_on = |rest: &[&str]| {
             rest.iter().take(64).find(|line| !line.starts_with('#')).is_some_and(|line| line.starts_with([' ', '-']))
@@ -70,7 +85,13 @@ fn entries(block: &str) -> Vec<Entry> {
         let starts = match line.starts_with('#') {
             true => !goes_on(&lines[index..]),
             false if is_list => line.starts_with("- "),
-            false => key_of(line).is_some(),
+            false => key_of(line).is_some_and(|(key, _)| !in_loose_text || is_identifier(key) || is_known(key)),
+        };
+        // In text that is not indented, `Use when: …` is one more sentence.
+        in_loose_text = match key_of(line).filter(|_| starts) {
+            Some((_, value)) => is_block_header(value),
+            None if line.trim().is_empty() => in_loose_text,
+            None => !line.starts_with([' ', '#', '-']),
         };
         match entries.last_mut() {
             Some(entry) if !starts || index < quoted_until => entry.text += line,
@@ -111,8 +132,15 @@ fn mend_fields(draft: &mut Draft) -> Result<(), Problem> {
         let line = draft.first_line + entry.line as u32;
         let key = key_of(&entry.text).map_or("", |(key, _)| key);
         let mended = mend_entry(&entry.text, &source, 0).ok_or_else(|| {
-            let message =
-                "this line is in the frontmatter, but is not `key: value`. Give it a key, or move it to the body.";
+            let message = match key {
+                "" => {
+                    "this line is in the frontmatter, but is not `key: value`. Give it a key, or move it to the body."
+                        .into()
+                }
+                key => {
+                    format!("the lines below {key} are neither its value nor `key: value`. Check their indentation.")
+                }
+            };
             Problem::in_skill_md("yaml", line, message)
         })?;
         match seen.insert(key.to_owned(), (line, mended.trim_end().to_owned())).filter(|_| !key.is_empty()) {
@@ -125,7 +153,7 @@ fn mend_fields(draft: &mut Draft) -> Result<(), Problem> {
             }
             None => {
                 if mended != entry.text {
-                    draft.changed(format!("rewrote {key} with quotes, because it was not valid YAML"));
+                    draft.changed(format!("rewrote {key} with the quotes, spaces or indentation that YAML needs"));
                 }
                 draft.yaml += &mended;
             }
@@ -150,7 +178,8 @@ fn with_plain_indentation(block: &str) -> String {
 
 /// Whether the entry can stay. A repeated key or a limit is not a matter of syntax, and is reported later.
 fn parses(entry: &str) -> bool {
-    let source = if entry.starts_with("- ") { format!("list:\n{entry}") } else { entry.to_owned() };
+    let source =
+        if entry.starts_with("- ") || entry.starts_with("-\n") { format!("list:\n{entry}") } else { entry.to_owned() };
     yaml::parse(&source).err().is_none_or(|problem| problem.rule != "yaml")
 }
 
@@ -176,7 +205,7 @@ fn mend_entry(entry: &str, source: &str, depth: usize) -> Option<String> {
         |block: &str| block.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect::<String>();
     let is_text = depth == 0 && is_one_of(key, &TEXT_FIELDS);
     let mut attempts = vec![format!("{head} {value}\n{rest}")];
-    if matches!(value, "|" | "|-" | "|+" | ">" | ">-" | ">+") {
+    if is_block_header(value) {
         let flush: String = rest.split_inclusive('\n').map(|line| &line[indent_of(line)..]).collect();
         attempts.push(format!("{head} {value}\n{}", indented(&flush)));
     } else if !is_text && depth < FRONTMATTER_DEPTH && (value.is_empty() || key == "-" && key_of(value).is_some()) {
@@ -191,12 +220,19 @@ fn mend_entry(entry: &str, source: &str, depth: usize) -> Option<String> {
                 .lines()
                 .any(|line| key_of(line.trim_start()).is_some_and(|(_, value)| has_partner(value, source)))
     };
-    attempts.into_iter().find(is_sound).or_else(|| {
-        let written =
-            folded(value.strip_prefix(['|', '>']).filter(|text| text.starts_with(' ')).unwrap_or(value), rest);
-        let (text, comment) = meant(&written);
-        Some(format!("{head} {}{comment}\n", quoted(&text)))
-    })
+    if let Some(sound) = attempts.into_iter().find(is_sound) {
+        return Some(sound);
+    }
+    let (comments, lines): (Vec<_>, Vec<_>) = rest.split_inclusive('\n').partition(|line| line.starts_with('#'));
+    // Making text of a nested block, or a name of two lines, would change what the skill is.
+    let takes_one_line = key.eq_ignore_ascii_case("name") && !value.is_empty() || value.is_empty() && !is_text;
+    if takes_one_line && lines.iter().filter(|line| !line.trim().is_empty()).count() > usize::from(value.is_empty()) {
+        return None;
+    }
+    let written =
+        folded(value.strip_prefix(['|', '>']).filter(|text| text.starts_with(' ')).unwrap_or(value), &lines.concat());
+    let (text, comment) = meant(&written);
+    Some(format!("{head} {}{comment}\n{}", quoted(&text), comments.concat()))
 }
 
 /// Joins lines as YAML does: with a space, or with a line break where one is blank.

@@ -76,6 +76,11 @@ impl Candidate {
                 let message = format!("links bring in more than the limit of {SKILL_FILES} files. Link to less.");
                 return Err(Problem::in_file("file-count", &path, message));
             }
+            if !source.in_code_page.is_empty() && source.in_code_page.contains(&join(&folder, relative)) {
+                self.repairs.push(format!(
+                    "{path}: read the name as the zip format's code page 437. If it is garbled, import the folder."
+                ));
+            }
             if !is_link {
                 self.take(path, entry)?;
                 continue;

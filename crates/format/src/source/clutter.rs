@@ -6,17 +6,19 @@ pub const BASE_FILE: &str = ".skillyard.json";
 /// Why a file or folder with this name is never part of a skill.
 pub(super) fn reason(name: &str) -> Option<&'static str> {
     let name = name.to_ascii_lowercase();
-    let is_env_template = || ["example", "sample", "template", "dist"].iter().any(|word| name.ends_with(word));
+    let is_env_template = || ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word));
     Some(match name.as_str() {
         ".git" | ".hg" | ".svn" | ".jj" | BASE_FILE => "version control data",
-        "node_modules" | ".venv" | ".tox" => "installed packages",
+        "node_modules" | ".venv" | "site-packages" | ".tox" => "installed packages",
         "__pycache__" | ".pytest_cache" | ".mypy_cache" | ".ruff_cache" | ".ipynb_checkpoints" => "a tool's cache",
         ".ds_store" | "__macosx" | "icon\r" | "thumbs.db" | "desktop.ini" | "nul" => "made by the operating system",
         name if name.starts_with("._") || name.ends_with("zone.identifier") => "made by the operating system",
         name if name.ends_with(".pyc") => "a tool's cache",
         name if name == ".idea" || name.ends_with(".swp") || name.ends_with('~') => "an editor's working file",
         name if name.starts_with(".#") || name.starts_with("~$") => "an editor's working file",
-        name if name == ".env" || name.starts_with(".env.") && !is_env_template() => "it may hold secrets",
+        name if (name == ".envrc" || name.ends_with(".env") || name.starts_with(".env.")) && !is_env_template() => {
+            "it may hold secrets"
+        }
         _ => return None,
     })
 }

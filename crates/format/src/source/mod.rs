@@ -92,6 +92,8 @@ impl Entry {
 pub struct Source {
     name: String,
     entries: BTreeMap<String, Entry>,
+    /// The paths that a zip did not hold in UTF-8.
+    in_code_page: BTreeSet<String>,
 }
 
 /// What a source holds.
@@ -104,7 +106,7 @@ pub struct Found {
 impl Source {
     /// An empty source. `name` stands in for the folder's name when `SKILL.md` is at the very top.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), entries: BTreeMap::new() }
+        Self { name: name.into(), entries: BTreeMap::new(), in_code_page: BTreeSet::new() }
     }
 
     /// Opens a folder, a zip, a tar, a tar.gz or a lone Markdown file.
@@ -113,12 +115,12 @@ impl Source {
         let real = path.canonicalize().map_err(unreadable)?;
         let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if real.is_dir() {
-            return folder::read(&real, Self::new(name_of(&real)));
+            return folder::read(&real, Self::new(last_folders(&real)));
         }
         let reader = BufReader::new(fs::File::open(&real).map_err(unreadable)?);
         let mut source = Self::from_reader(&name_of(path), reader)?;
         if let Some(folder) = real.parent().filter(|_| name_of(path).eq_ignore_ascii_case(SKILL_MD)) {
-            source.name = name_of(folder);
+            source.name = last_folders(folder);
             for beside in ["references", "scripts", "assets"].into_iter().filter(|name| folder.join(name).is_dir()) {
                 source.add(beside, Entry::LeftOut("only SKILL.md was named. Name its folder to take the rest."))?;
             }
@@ -153,6 +155,8 @@ impl Source {
                 .map_err(unreadable)?;
             source.add(SKILL_MD, Entry::File(candidate::read_now(reader, size, false).map_err(unreadable)?))?;
             Ok(source)
+        } else if extension == Some(".tar") {
+            tar::read(reader, source)
         } else {
             Err(SourceError::UnknownKind(file_name.to_owned()))
         }
@@ -229,8 +233,12 @@ impl Source {
     }
 
     fn may_hide_skills<'a>(&self, path: &str, entry: &'a Entry) -> Option<&'a str> {
+        let name = file_name(path).to_ascii_lowercase();
         match entry {
-            Entry::File(_) if [".zip", ".skill"].iter().any(|end| path.ends_with(end)) => {
+            Entry::File(_) if ["skill.md.txt", "skills.md", "skill.markdown", "skill.md.md"].contains(&&*name) => {
+                Some("if this is a skill, call the file SKILL.md.")
+            }
+            Entry::File(_) if [".zip", ".skill", ".tar.gz", ".tgz"].iter().any(|end| name.ends_with(end)) => {
                 Some("an archive. If it holds skills, import it on its own.")
             }
             Entry::File(_) => None,
@@ -249,6 +257,13 @@ impl Source {
         let entries = self.entries.range(prefix.clone()..);
         entries.map_while(move |(path, entry)| Some((path.strip_prefix(&prefix)?, entry)))
     }
+}
+
+/// The end of a folder's path. A skill that is imported on its own is recognised by the folders above it.
+fn last_folders(folder: &Path) -> String {
+    let names: Vec<_> =
+        folder.ancestors().filter_map(Path::file_name).take(3).map(|name| name.to_string_lossy()).collect();
+    names.into_iter().rev().collect::<Vec<_>>().join("/")
 }
 
 fn join(folder: &str, path: &str) -> String {

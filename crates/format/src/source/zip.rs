@@ -25,7 +25,11 @@ pub(super) fn read(mut reader: impl Read + Seek + Send + 'static, mut source: So
         // macOS writes UTF-8 names without the flag that says so, and Windows tools write backslashes.
         let path = match str::from_utf8(listed.name_raw()) {
             Ok(name) => name.replace('\\', "/"),
-            Err(_) => listed.name()?.replace('\\', "/"),
+            Err(_) => {
+                let path = listed.name()?.replace('\\', "/");
+                source.in_code_page.insert(path.clone());
+                path
+            }
         };
         if path.ends_with('/') || listed.is_dir() {
             continue;

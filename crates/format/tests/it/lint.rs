@@ -41,6 +41,9 @@ fn secrets_are_found_on_their_line_and_never_repeated() {
             assert!(!found[0].message.contains(&secret[6..16]));
         }
     }
+    let utf16: Vec<_> =
+        format!("\u{feff}$t = 'ghp_{}'", noise(LETTERS, 36)).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(dangers(&[("a.ps1".parse().unwrap(), skillyard_format::File::plain(utf16))].into()).len(), 1);
     let body = format!("## Inputs\n\napi_key = \"{}\"\n", noise(LETTERS, 32));
     assert_eq!(findings(&[("SKILL.md", &skill_md("a", &body))]), ["possible-secret SKILL.md:7"]);
     assert!(

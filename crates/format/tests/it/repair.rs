@@ -51,6 +51,12 @@ fn a_description_means_what_its_author_typed() {
         ("\"Books.\nExample: one room\"", "Books. Example: one room"),
         ("|\nBooks a room.\nThen waits.", "Books a room.\nThen waits.\n"),
         ("\n  Use when: asked", "Use when: asked"),
+        (">\nBooks.\nUse when: asked.", "Books. Use when: asked.\n"),
+        ("Books\n  when: asked\n# a note\n  by anyone", "Books when: asked by anyone"),
+        ("Books.\n\nThen waits.", "Books.\nThen waits."),
+        ("See\nhttps://example.com/a", "See https://example.com/a"),
+        ("\"予約\"や\"取消\"", "\"予約\"や\"取消\""),
+        ("\"Reads C:\\new\\table and \"x\" files\"", "Reads C:\\new\\table and \"x\" files"),
         ("Books\ta room", "Books a room"),
         ("Books\u{2028}a room", "Books\u{2028}a room"),
     ] {
@@ -84,6 +90,10 @@ fn however_the_frontmatter_is_framed_the_skill_is_the_same() {
         clean.replace("---\n#", "#"),
         format!("```markdown\n{clean}```\n"),
         format!("```yaml\n{}```\n{BODY}", md(yaml, "")),
+        clean.replace("---", "--"),
+        clean.replace("---", "***"),
+        clean.replace("---", "+++").replace(": ", " = "),
+        format!("```yaml\n{yaml}\n```\n{BODY}"),
         clean.replace(": ", ":"),
         clean.replace(": ", "："),
         clean.replace(": ", ":\u{a0}"),
@@ -98,6 +108,12 @@ fn however_the_frontmatter_is_framed_the_skill_is_the_same() {
         |encode: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(encode).collect::<Vec<_>>();
     assert_eq!((repaired(utf16(u16::to_le_bytes)), repaired(utf16(u16::to_be_bytes))), (clean.clone(), clean.clone()));
     assert_eq!(repaired(format!("# Ours\n\n{clean}")), md(yaml, &format!("# Ours\n\n{BODY}")));
+    assert_eq!(
+        repaired("---\nname: a\n\ndescription: Text.\n\nBody.\n"),
+        md("name: a\n\ndescription: Text.", "\nBody.\n")
+    );
+    let paragraphs = "\nDo this.\n\nNote: take care.\n\n---\nMore.\n";
+    assert_eq!(repaired(format!("---\n{yaml}\n{paragraphs}")), md(yaml, paragraphs));
     let with_rule = "\n# Rooms\n\nAsk for the date.\n\n---\nMore.\n";
     assert_eq!(repaired(format!("---\n{yaml}\n{with_rule}")), md(yaml, with_rule));
 }
@@ -174,6 +190,12 @@ fn other_fields_become_what_every_parser_agrees_on() {
         ("metadata:", json!({"metadata": {}})),
         ("metadata: ours", json!({"metadata": {"value": "ours"}})),
         ("argument-hint: [room] [date]", json!({"argument-hint": "[room] [date]"})),
+        ("# a note\nnote: one\nand more\nbeta: true", json!({"note": "one and more", "beta": true})),
+        ("disable-model-invocation:true\nby:me", json!({"disable-model-invocation": true, "by": "me"})),
+        (
+            "hooks:\n  - on: \"Bash\"\n    run: echo a: b\n    wait: 5",
+            json!({"hooks": [{"on": "Bash", "run": "echo a: b", "wait": 5}]}),
+        ),
         ("globs: *.md", json!({"globs": "*.md"})),
         ("tags:\n- @desk\n- fine", json!({"tags": ["@desk", "fine"]})),
         ("beta: no\nzip: 01234\non: [1.10]", json!({"beta": "no", "zip": "01234", "on": ["1.10"]})),
@@ -197,6 +219,10 @@ fn what_is_ambiguous_is_refused_with_its_line() {
         (b"\n\n---\nname: a\nname: b\ndescription: x: y\n---\n", "SKILL.md:5: name is given twice, here and on line 4"),
         (b"---\nname: a\nDescription: One.\nDESCRIPTION: Two.\n---\n", "SKILL.md:4: description is given twice"),
         (b"---\nname: a\ndescription: Text.\nmetadata:\n  k: a\n  k: b\n---\n", "SKILL.md:6: k is given twice"),
+        (b"---\nname: a\nand more\ndescription: Text.\n---\n", "SKILL.md:2: the lines below name"),
+        (b"---\nname: a\ndescripton: Text.\n---\nBody.", "SKILL.md:3: there is descripton, but no description"),
+        (b"---\nname: a\n---\n---\ndescription: Text.\n---\nBody.", "SKILL.md:1: the description stands outside"),
+        (b"--- name: a description: Text. ---\nBody.", "SKILL.md:1: the description stands outside"),
         (b"---\nJust some words\nname: a\n---\n", "SKILL.md:2: this line is in the frontmatter"),
     ] {
         let problem = repair_skill_md(written, "a").unwrap_err().to_string();

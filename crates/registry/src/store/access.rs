@@ -1,9 +1,9 @@
-//! Users, grants and tokens.
+//! Users, groups and grants.
 
 use std::collections::BTreeMap;
 
-use skillyard_api::{self as api, Right};
-use skillyard_format::{Digest, UserName};
+use skillyard_api::{Right, UserKind};
+use skillyard_format::UserName;
 use sqlx::Row;
 
 use super::{
@@ -14,36 +14,73 @@ use super::{
 use crate::{
     Result,
     catalog::User,
-    rights::{IsAdmin, MayManageTokens},
+    rights::{IsAdmin, MayManageAccount},
 };
 
 pub(crate) async fn users(connection: &mut Connection, (first, last): IdRange) -> Result<Vec<User>> {
-    let sql = "SELECT u.id, u.name, u.admin, u.disabled, c.name AS collection, g.granted FROM users u
-               LEFT JOIN grants g ON g.user_id = u.id LEFT JOIN collections c ON c.id = g.collection_id
-               WHERE u.id BETWEEN $1 AND $2";
+    let select = |sql: &'static str| sqlx::query(sql).bind(first).bind(last);
     let mut users = BTreeMap::new();
-    for row in sqlx::query(sql).bind(first).bind(last).fetch_all(connection).await? {
-        let (id, name) = (row.try_get("id")?, row.parsed("name")?);
-        let user =
-            User { id, name, admin: row.flag("admin")?, disabled: row.flag("disabled")?, grants: BTreeMap::new() };
-        let user = users.entry(id).or_insert(user);
-        if row.try_get::<Option<&str>, _>("granted")?.is_some() {
-            user.grants.entry(row.parsed("collection")?).or_default().insert(row.parsed("granted")?);
+    for row in select("SELECT * FROM users WHERE id BETWEEN $1 AND $2").fetch_all(&mut *connection).await? {
+        let user = User {
+            id: row.try_get("id")?,
+            name: row.parsed("name")?,
+            kind: row.parsed("kind")?,
+            admin: row.flag("admin")?,
+            disabled: row.flag("disabled")?,
+            password_hash: row.try_get("password_hash")?,
+            provider_id: row.try_get("provider_id")?,
+            grants: BTreeMap::new(),
+            group_names: Default::default(),
+            groups: Vec::new(),
+        };
+        users.insert(user.id, user);
+    }
+    let grants = "SELECT g.user_id, c.name, g.granted FROM grants g JOIN collections c ON c.id = g.collection_id
+                  WHERE g.user_id BETWEEN $1 AND $2";
+    for row in select(grants).fetch_all(&mut *connection).await? {
+        if let Some(user) = users.get_mut(&row.try_get("user_id")?) {
+            user.grants.entry(row.parsed("name")?).or_default().insert(row.parsed("granted")?);
+        }
+    }
+    let groups = "SELECT m.user_id, g.name FROM group_members m JOIN users g ON g.id = m.group_id
+                  WHERE m.user_id BETWEEN $1 AND $2";
+    for row in select(groups).fetch_all(connection).await? {
+        if let Some(user) = users.get_mut(&row.try_get("user_id")?) {
+            user.group_names.insert(row.parsed("name")?);
         }
     }
     Ok(users.into_values().collect())
 }
 
-pub(crate) async fn insert_user(tx: &mut WriteTx, _: &IsAdmin, name: &UserName, admin: bool) -> Result<i64> {
+pub(crate) async fn insert_user(
+    tx: &mut WriteTx,
+    _: &IsAdmin,
+    name: &UserName,
+    kind: UserKind,
+    admin: bool,
+) -> Result<i64> {
     let id = next_id(tx.connection(), "users").await?;
-    let insert = sqlx::query("INSERT INTO users VALUES ($1, $2, $3, 0)");
-    insert.bind(id).bind(name.as_str()).bind(i64::from(admin)).execute(tx.connection()).await?;
+    let insert = sqlx::query("INSERT INTO users (id, name, kind, admin, disabled) VALUES ($1, $2, $3, $4, 0)");
+    insert.bind(id).bind(name.as_str()).bind(kind.as_str()).bind(i64::from(admin)).execute(tx.connection()).await?;
     Ok(id)
 }
 
-pub(crate) async fn set_disabled(tx: &mut WriteTx, _: &IsAdmin, user: i64, disabled: bool) -> Result<()> {
-    let update = sqlx::query("UPDATE users SET disabled = $1 WHERE id = $2");
-    update.bind(i64::from(disabled)).bind(user).execute(tx.connection()).await?;
+pub(crate) async fn set_standing(tx: &mut WriteTx, _: &IsAdmin, user: i64, admin: bool, disabled: bool) -> Result<()> {
+    let update = sqlx::query("UPDATE users SET admin = $1, disabled = $2 WHERE id = $3");
+    update.bind(i64::from(admin)).bind(i64::from(disabled)).bind(user).execute(tx.connection()).await?;
+    Ok(())
+}
+
+/// A password would let someone in whom the provider has since locked out, so it goes.
+pub(crate) async fn set_provider_id(tx: &mut WriteTx, _: &IsAdmin, user: i64, provider_id: &str) -> Result<()> {
+    let update = sqlx::query("UPDATE users SET provider_id = $1, password_hash = NULL WHERE id = $2");
+    update.bind(provider_id).bind(user).execute(tx.connection()).await?;
+    Ok(())
+}
+
+pub(crate) async fn set_password_hash(tx: &mut WriteTx, account: &MayManageAccount, hash: &str) -> Result<()> {
+    let update = sqlx::query("UPDATE users SET password_hash = $1 WHERE id = $2");
+    update.bind(hash).bind(account.user_id()).execute(tx.connection()).await?;
     Ok(())
 }
 
@@ -68,30 +105,11 @@ pub(crate) async fn set_grant(
         > 0)
 }
 
-/// Each token's hash with the token, or with `None` if it is revoked.
-pub(crate) async fn tokens(
-    connection: &mut Connection,
-    (first, last): IdRange,
-) -> Result<Vec<(Digest, Option<api::Token>)>> {
-    let sql =
-        "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id WHERE t.id BETWEEN $1 AND $2";
-    let token = |row: &sqlx::any::AnyRow| {
-        let (id, user, name) = (row.try_get("id")?, row.parsed("user_name")?, row.try_get("name")?);
-        let token = api::Token { id, user, name, created_at: row.time("created_at")? };
-        Ok((row.parsed("secret_hash")?, (!row.flag("revoked")?).then_some(token)))
+/// Says whether anything changed.
+pub(crate) async fn set_member(tx: &mut WriteTx, _: &IsAdmin, user: i64, group: i64, is_member: bool) -> Result<bool> {
+    let sql = match is_member {
+        true => "INSERT INTO group_members VALUES ($1, $2) ON CONFLICT DO NOTHING",
+        false => "DELETE FROM group_members WHERE user_id = $1 AND group_id = $2",
     };
-    sqlx::query(sql).bind(first).bind(last).fetch_all(connection).await?.iter().map(token).collect()
-}
-
-pub(crate) async fn insert_token(tx: &mut WriteTx, owner: &MayManageTokens, name: &str, hash: Digest) -> Result<i64> {
-    let id = next_id(tx.connection(), "tokens").await?;
-    let insert = sqlx::query("INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, 0)").bind(id).bind(owner.user_id());
-    insert.bind(name).bind(hash.to_string()).bind(tx.now.as_millisecond()).execute(tx.connection()).await?;
-    Ok(id)
-}
-
-pub(crate) async fn revoke_token(tx: &mut WriteTx, owner: &MayManageTokens, id: i64) -> Result<()> {
-    let update = sqlx::query("UPDATE tokens SET revoked = 1 WHERE id = $1 AND user_id = $2");
-    update.bind(id).bind(owner.user_id()).execute(tx.connection()).await?;
-    Ok(())
+    Ok(sqlx::query(sql).bind(user).bind(group).execute(tx.connection()).await?.rows_affected() > 0)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod blobs;
+pub(crate) mod clients;
 pub(crate) mod collections;
 pub(crate) mod events;
 pub(crate) mod loads;
@@ -11,6 +12,7 @@ pub(crate) mod releases;
 pub(crate) mod revisions;
 mod rows;
 pub(crate) mod skills;
+pub(crate) mod tokens;
 
 use std::{path::Path, time::Duration};
 

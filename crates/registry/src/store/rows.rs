@@ -5,7 +5,7 @@ use std::{fmt::Display, str::FromStr};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use sqlx::{
-    Any, AssertSqlSafe, Row,
+    Any, AssertSqlSafe, Row, ValueRef,
     any::{AnyArguments, AnyRow},
     query::Query,
 };
@@ -57,9 +57,14 @@ pub(super) trait Columns {
     fn flag(&self, column: &str) -> Result<bool>;
     fn revision(&self, column: &str) -> Result<u32>;
     fn time(&self, column: &str) -> Result<Timestamp>;
+    fn optional<T>(&self, column: &str, read: impl Fn(&Self, &str) -> Result<T>) -> Result<Option<T>>;
 }
 
 impl Columns for AnyRow {
+    fn optional<T>(&self, column: &str, read: impl Fn(&Self, &str) -> Result<T>) -> Result<Option<T>> {
+        if self.try_get_raw(column)?.is_null() { Ok(None) } else { read(self, column).map(Some) }
+    }
+
     fn parsed<T: FromStr<Err: Display>>(&self, column: &str) -> Result<T> {
         self.try_get::<&str, _>(column)?.parse().map_err(|error| corrupt(column, error))
     }

@@ -54,7 +54,7 @@ impl SkillRow {
             origin: row.try_get("origin")?,
             claimed: row.parsed("claimed_name")?,
             latest: row.revision("latest_revision")?,
-            live: row.try_get::<Option<i64>, _>("live_revision")?.map(|_| row.revision("live_revision")).transpose()?,
+            live: row.optional("live_revision", Columns::revision)?,
             archived: row.flag("archived")?,
             digest: row.parsed("digest")?,
             dangers: row.json("dangers")?,

@@ -21,6 +21,7 @@ use crate::{
 impl Registry {
     /// Whether [`Self::import`] or [`Self::push`] would let the actor in, so that an upload can be refused before it is read.
     pub fn check_upload(&self, actor: &Actor, collection: &CollectionName) -> Result<()> {
+        actor.check_may_write()?;
         let catalog = self.catalog.load();
         if catalog.acting(actor)?.admin { Ok(()) } else { catalog.may_author(actor, collection).map(drop) }
     }
@@ -110,7 +111,7 @@ fn known(row: &SkillRow) -> Known {
 }
 
 fn outcome(draft: &Draft, collection: &CollectionName) -> Imported {
-    let Prepared { source, bundle, repairs, copies, dangers, .. } = &draft.skill;
+    let Prepared { source, bundle, repairs, copies, dangers, origin, .. } = &draft.skill;
     let name = bundle.name();
     let (status, revision) = match &draft.existing {
         None => (ImportStatus::Created, draft.revision()),
@@ -118,6 +119,15 @@ fn outcome(draft: &Draft, collection: &CollectionName) -> Imported {
         Some(_) => (ImportStatus::Updated, draft.revision()),
     };
     let mut notes: Vec<_> = copies.iter().map(|copy| format!("{copy} is an identical copy, and counts once")).collect();
+    let elsewhere = |existing: &&SkillRow| {
+        status == ImportStatus::Updated && !existing.origin.ends_with(origin) && !origin.ends_with(&existing.origin)
+    };
+    if let Some(existing) = draft.existing.as_ref().filter(elsewhere) {
+        notes.push(format!(
+            "this replaces the skill that came from {}. If the two are different skills, give this one another name.",
+            existing.origin
+        ));
+    }
     let nested = bundle.files().keys().filter(|path| path.as_str().ends_with("/SKILL.md"));
     notes.extend(
         nested.map(|path| {

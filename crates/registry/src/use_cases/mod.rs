@@ -1,21 +1,27 @@
 //! One method of `Registry` for each thing that a person can do.
 
 mod collections;
+mod connections;
 mod drafts;
 mod export;
+mod groups;
 mod import;
 mod lean;
 mod lint;
 mod log;
 mod profiles;
 mod push;
+mod reach;
 mod releases;
 mod setup;
+mod sign_in;
 mod skills;
 mod tokens;
 mod users;
 
+pub use connections::{Audience, Exchanged, OAuthClient, Proof};
 pub use export::Export;
+pub use sign_in::{Identity, PASSWORD_CHARS, SESSION};
 
 use crate::{Error, Result};
 

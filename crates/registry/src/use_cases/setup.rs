@@ -1,20 +1,19 @@
 //! What the server does by itself when it starts.
 
-use skillyard_api::NewUser;
+use skillyard_api::{NewUser, TokenKind, UserChange};
 
 use super::{tokens, users};
 use crate::{
     Actor, Entrance, Error, Registry, Result,
-    event::{Event, Table},
     rights::IsAdmin,
-    store,
+    store::{self, tokens::Purpose},
 };
 
 impl Registry {
     /// The first admin, acting from inside the server's process.
     pub fn operator(&self) -> Actor {
         let user = "admin".parse().expect("the name is valid");
-        Actor { user, token: None, entrance: Entrance::Server, client: "skillyard serve".into() }
+        Actor { client: "skillyard serve".into(), ..Actor::proven(user, Entrance::Server) }
     }
 
     /// Creates the first admin with a token, unless there is one. With `recover`, that admin is let in again if need be.
@@ -23,18 +22,19 @@ impl Registry {
     pub async fn ensure_admin(&self, recover: bool, keep: impl FnOnce(&str) -> std::io::Result<()>) -> Result<()> {
         let (actor, admin) = (self.operator(), IsAdmin::as_operator());
         let mut change = self.begin(&actor).await?;
-        let id = match change.catalog.users.get(&actor.user).cloned() {
-            None => users::add(&mut change, &admin, &NewUser { name: actor.user.clone(), admin: true }).await?,
+        let id = match change.catalog.users.get(&actor.user) {
+            None => {
+                users::add(&mut change, &admin, &NewUser { name: actor.user.clone(), admin: true, service: false })
+                    .await?
+            }
             Some(_) if !recover => return Ok(()),
-            Some(user) => {
-                if user.disabled {
-                    store::access::set_disabled(&mut change.tx, &admin, user.id, false).await?;
-                    change.record(Table::User, user.id, Event::UserEnabled { user: user.name.clone() });
-                }
-                user.id
+            Some(_) => {
+                users::apply(&mut change, &admin, &actor.user, UserChange { disabled: Some(false), admin: Some(true) })
+                    .await?
             }
         };
-        let issued = tokens::issue(&mut change, &admin.over_tokens_of(id), &actor.user, "admin.token").await?;
+        let token = tokens::blank(&change, &actor.user, TokenKind::Personal, "admin.token", None);
+        let issued = tokens::issue(&mut change, &admin.over_account(id), token, "", (Purpose::Access, "")).await?;
         keep(&issued.token).map_err(|error| Error::Internal(format!("cannot save the admin's token: {error}")))?;
         change.commit().await.map(drop)
     }

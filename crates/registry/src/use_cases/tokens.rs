@@ -1,67 +1,128 @@
-use skillyard_api::{IssuedToken, NewToken, Token, Tokens};
+use jiff::Timestamp;
+use skillyard_api::{IssuedToken, NewToken, Token, TokenKind, Tokens, UserKind};
 use skillyard_format::{Digest, UserName};
 
 use super::check_note;
 use crate::{
     Actor, Error, Registry, Result,
     change::Change,
+    credentials::new_secret,
     event::{Event, Table},
-    rights::MayManageTokens,
-    store,
+    rights::MayManageAccount,
+    store::{self, tokens::Purpose},
 };
 
-/// Lets secret scanners, ours included, recognise a leaked token.
-const PREFIX: &str = "skyd_";
-const NAME_CHARS: usize = 100;
+pub(super) const NAME_CHARS: usize = 100;
 
 impl Registry {
-    pub fn tokens(&self, actor: &Actor, user: &UserName) -> Result<Tokens> {
-        let catalog = self.catalog.load();
-        catalog.may_manage_tokens(actor, user)?;
-        let mut tokens: Vec<_> =
-            catalog.tokens.values().filter(|token| token.user == *user).map(|token| Token::clone(token)).collect();
-        tokens.sort_by_key(|token| token.id);
-        Ok(Tokens { tokens })
+    /// Those that are neither revoked nor expired, connected clients and browser sessions included.
+    pub async fn tokens(&self, actor: &Actor, user: &UserName) -> Result<Tokens> {
+        let account = self.catalog.load().may_manage_account(actor, user)?;
+        self.flush_last_uses().await?;
+        Ok(Tokens { tokens: store::tokens::of_user(&mut *self.store.reader().await?, &account, (self.clock)()).await? })
     }
 
     pub async fn create_token(&self, actor: &Actor, user: &UserName, new: &NewToken) -> Result<IssuedToken> {
         check_note("token's name", &new.name, NAME_CHARS)?;
         let mut change = self.begin(actor).await?;
-        let may = change.catalog.may_manage_tokens(actor, user)?;
-        if change.catalog.user(user)?.disabled {
+        let account = change.catalog.may_manage_account(actor, user)?;
+        let holder = change.catalog.user(user)?;
+        if holder.kind == UserKind::Group {
+            return Err(Error::Invalid(format!("{user} is a group. Create a token for one of its members.")));
+        }
+        if holder.disabled {
             return Err(Error::Invalid(format!("{user} is disabled. Run `skillyard user enable {user}` first.")));
         }
-        let issued = issue(&mut change, &may, user, &new.name).await?;
+        if let Some(name) = &new.profile {
+            change
+                .catalog
+                .profiles
+                .get(name)
+                .filter(|profile| holder.may_use(profile))
+                .ok_or_else(|| Error::not_found("profile", format!("{name} for {user}")))?;
+        }
+        // Otherwise whoever holds a short-lived token could make it last for ever.
+        let own_expiry = actor.token.filter(|_| actor.user == *user).and_then(|id| {
+            let own = &change.catalog.tokens.get(&id)?.details;
+            own.expires_at.filter(|_| own.kind == TokenKind::Personal)
+        });
+        let expires_at = new.expires_at.into_iter().chain(own_expiry).min();
+        if expires_at.is_some_and(|expiry| expiry <= change.tx.now) {
+            return Err(Error::Invalid("the expiry is in the past".into()));
+        }
+        let details = Token {
+            profile: new.profile.clone(),
+            read_only: new.read_only,
+            ..blank(&change, user, TokenKind::Personal, &new.name, expires_at)
+        };
+        let issued = issue(&mut change, &account, details, "", (Purpose::Access, "")).await?;
         change.commit().await?;
         Ok(issued)
     }
 
+    /// Ends a token, a connected client, a browser session or a sign-in link.
     pub async fn revoke_token(&self, actor: &Actor, id: i64) -> Result<()> {
         let mut change = self.begin(actor).await?;
         change.catalog.acting(actor)?;
-        let owner = change.catalog.tokens.values().find(|token| token.id == id).map(|token| token.user.clone());
-        let allowed = owner.and_then(|user| Some((change.catalog.may_manage_tokens(actor, &user).ok()?, user)));
-        let (may, user) = allowed.ok_or_else(|| Error::not_found("token", id))?;
-        store::access::revoke_token(&mut change.tx, &may, id).await?;
-        change.record(Table::Token, id, Event::TokenRevoked { user });
+        let token = store::tokens::get(change.tx.connection(), id).await?;
+        let allowed =
+            token.and_then(|token| Some((change.catalog.may_manage_account(actor, &token.user).ok()?, token)));
+        let (account, token) = allowed.ok_or_else(|| Error::not_found("token", id))?;
+        revoke(&mut change, &account, &token, "asked for").await?;
         change.commit().await.map(drop)
     }
 }
 
-/// The secret has 256 random bits, so one fast hash is enough to store it by.
+/// A token that is not narrowed, and not yet stored.
+pub(super) fn blank(
+    change: &Change<'_>,
+    user: &UserName,
+    kind: TokenKind,
+    name: &str,
+    expires_at: Option<Timestamp>,
+) -> Token {
+    let (user, name, created_at) = (user.clone(), name.to_owned(), change.tx.now);
+    Token { id: 0, user, kind, name, profile: None, read_only: false, created_at, expires_at, last_used_at: None }
+}
+
+/// Stores the token with its first secret, which lasts as long as the token does.
 pub(super) async fn issue(
     change: &mut Change<'_>,
-    may: &MayManageTokens,
-    user: &UserName,
-    name: &str,
+    account: &MayManageAccount,
+    mut details: Token,
+    client_id: &str,
+    secret: (Purpose, &str),
 ) -> Result<IssuedToken> {
-    let mut random = [0; 32];
-    getrandom::fill(&mut random).map_err(|error| Error::Internal(format!("the system has no randomness: {error}")))?;
-    let token = format!("{PREFIX}{}", hex::encode(random));
-    let id = store::access::insert_token(&mut change.tx, may, name, Digest::of(&token)).await?;
-    change.record(Table::Token, id, Event::TokenCreated { user: user.clone(), name: name.to_owned() });
-    Ok(IssuedToken {
-        token,
-        details: Token { id, user: user.clone(), name: name.to_owned(), created_at: change.tx.now },
-    })
+    store::tokens::insert(&mut change.tx, account, &mut details, client_id).await?;
+    let token = add_secret(change, account, details.id, secret, details.expires_at).await?;
+    change.record(
+        Table::Token,
+        details.id,
+        Event::TokenCreated { token: details.clone(), client_id: client_id.to_owned() },
+    );
+    Ok(IssuedToken { token, details })
+}
+
+pub(super) async fn add_secret(
+    change: &mut Change<'_>,
+    account: &MayManageAccount,
+    token: i64,
+    (purpose, binding): (Purpose, &str),
+    expires_at: Option<Timestamp>,
+) -> Result<String> {
+    let secret = new_secret()?;
+    store::tokens::insert_secret(&mut change.tx, account, token, (Digest::of(&secret), purpose, binding), expires_at)
+        .await?;
+    Ok(secret)
+}
+
+pub(super) async fn revoke(
+    change: &mut Change<'_>,
+    account: &MayManageAccount,
+    token: &Token,
+    reason: &'static str,
+) -> Result<()> {
+    store::tokens::revoke(&mut change.tx, account, token.id).await?;
+    change.record(Table::Token, token.id, Event::TokenRevoked { user: token.user.clone(), reason });
+    Ok(())
 }

@@ -4,7 +4,7 @@ use skillyard_api::{
 };
 use skillyard_registry::{Actor, Credentials, Error, Result};
 
-use crate::support::{Yard, found, name, served, skill_md};
+use crate::support::{Yard, disabled, found, name, served, skill_md};
 
 on_both_engines!(
     each_right_allows_its_own_use_cases_and_no_others,
@@ -93,21 +93,21 @@ async fn only_admins_change_who_gets_what(yard: &mut Yard) {
         registry.change_profile(&actor, &name("p"), ProfileChange::default()).await.map(drop),
         registry.change_collection(&actor, &name("team"), Default::default()).await.map(drop),
         registry.delete_profile(&actor, &name("p")).await,
-        registry.add_user(&actor, &NewUser { name: name("friend"), admin: true }).await.map(drop),
-        registry.set_disabled(&actor, &name("admin"), true).await.map(drop),
+        registry.add_user(&actor, &NewUser { name: name("friend"), admin: true, service: false }).await.map(drop),
+        registry.change_user(&actor, &name("admin"), disabled(true)).await.map(drop),
         registry
             .set_grant(&actor, &name("lead"), Grant { collection: name("team"), right: Right::Read }, true)
             .await
             .map(drop),
         registry.create_token(&actor, &name("admin"), &NewToken::default()).await.map(drop),
-        registry.tokens(&actor, &name("admin")).map(drop),
+        registry.tokens(&actor, &name("admin")).await.map(drop),
         registry.users(&actor).map(drop),
         registry.events(&actor, &EventQuery::default()).await.map(drop),
     ];
     for (index, outcome) in outcomes.iter().enumerate() {
         assert!(matches!(outcome, Err(Error::AdminOnly(_))), "{index}: {outcome:?}");
     }
-    assert!(matches!(registry.set_disabled(&yard.admin, &name("admin"), true).await, Err(Error::Invalid(_))));
+    assert!(matches!(registry.change_user(&yard.admin, &name("admin"), disabled(true)).await, Err(Error::Invalid(_))));
 }
 
 async fn a_profile_is_open_to_its_members_and_admins(yard: &mut Yard) {
@@ -155,12 +155,12 @@ async fn taking_access_away_holds_on_the_next_request(yard: &mut Yard) {
     let (registry, admin, member) = (&yard.registry, &yard.admin, name("member"));
     let reader = registry.reader(Credentials::new(Some(&token)), Some("p")).unwrap();
 
-    registry.set_disabled(admin, &member, true).await.unwrap();
+    registry.change_user(admin, &member, disabled(true)).await.unwrap();
     assert!(matches!(
         (reader.reopen(), registry.me(&actor)),
         (Err(Error::Unauthenticated), Err(Error::Unauthenticated))
     ));
-    registry.set_disabled(admin, &member, false).await.unwrap();
+    registry.change_user(admin, &member, disabled(false)).await.unwrap();
 
     registry.set_grant(admin, &member, Grant { collection: name("team"), right: Right::Read }, false).await.unwrap();
     assert!(matches!(registry.export(&actor, &name("team"), &Default::default()).await, Err(Error::NotFound { .. })));
@@ -189,14 +189,13 @@ async fn taking_access_away_holds_on_the_next_request(yard: &mut Yard) {
 async fn tokens_are_stored_hashed_and_managed_by_their_user(yard: &mut Yard) {
     let ((actor, token), (other, _)) = (yard.user("one", &[]).await, yard.user("two", &[]).await);
     assert_eq!(
-        yard.count("SELECT COUNT(*) FROM tokens WHERE secret_hash LIKE 'sha256:%' AND secret_hash NOT LIKE '%skyd%'")
-            .await,
+        yard.count("SELECT COUNT(*) FROM secrets WHERE hash LIKE 'sha256:%' AND hash NOT LIKE '%skyd%'").await,
         3
     );
     let log = serde_json::to_string(&yard.registry.events(&yard.admin, &EventQuery::default()).await.unwrap()).unwrap();
     assert!(!log.contains(&token[5..]));
 
-    let id = yard.registry.tokens(&actor, &name("one")).unwrap().tokens[0].id;
+    let id = yard.registry.tokens(&actor, &name("one")).await.unwrap().tokens[0].id;
     assert!(matches!(yard.registry.revoke_token(&other, id).await, Err(Error::NotFound { .. })));
     yard.registry.revoke_token(&actor, id).await.unwrap();
     assert!(matches!(yard.registry.me(&actor), Err(Error::Unauthenticated)));

@@ -4,10 +4,12 @@
 mod support;
 
 mod access;
+mod connections;
 mod drafts;
 mod lean;
 mod log;
 mod push;
 mod releases;
 mod search;
+mod sign_in;
 mod storage;

@@ -122,6 +122,10 @@ impl Yard {
         *self.now.lock().unwrap() += SignedDuration::from_hours(hours);
     }
 
+    pub(crate) fn pass_seconds(&self, seconds: i64) {
+        *self.now.lock().unwrap() += SignedDuration::from_secs(seconds);
+    }
+
     fn url(&self) -> String {
         let file = url::Url::from_file_path(self.folder.path().join("skillyard.db")).unwrap();
         self.database_url.clone().unwrap_or(format!("sqlite://{}", file.path()))
@@ -167,7 +171,7 @@ impl Yard {
 
     /// A user with these rights on `team`, and their token.
     pub(crate) async fn user(&self, user: &str, rights: &[Right]) -> (Actor, String) {
-        self.registry.add_user(&self.admin, &NewUser { name: name(user), admin: false }).await.unwrap();
+        self.registry.add_user(&self.admin, &NewUser { name: name(user), admin: false, service: false }).await.unwrap();
         for &right in rights {
             self.registry
                 .set_grant(&self.admin, &name(user), Grant { collection: name("team"), right }, true)
@@ -196,4 +200,8 @@ fn config(folder: &TempDir, database_url: &Option<String>, now: &Arc<Mutex<Times
     let now = now.clone();
     let clock = Arc::new(move || *now.lock().unwrap());
     Config { database_url: database_url.clone(), clock, ..Config::new(folder.path(), "http://localhost") }
+}
+
+pub(crate) fn disabled(disabled: bool) -> skillyard_api::UserChange {
+    skillyard_api::UserChange { disabled: Some(disabled), admin: None }
 }

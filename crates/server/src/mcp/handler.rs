@@ -10,6 +10,7 @@ use rmcp::{
 };
 use skillyard_offer::INSTRUCTIONS;
 use skillyard_registry::Reader;
+use tokio_util::sync::CancellationToken;
 
 use super::{changes, extension, tools};
 
@@ -26,7 +27,7 @@ type Paging = Option<PaginatedRequestParams>;
 
 pub(super) enum Handler {
     /// Over HTTP, where each request brings the reader that it was let in with.
-    PerRequest,
+    PerRequest { streams_end: CancellationToken },
     /// On a connection of one caller's own.
     For(Reader),
 }
@@ -34,7 +35,9 @@ pub(super) enum Handler {
 impl Handler {
     fn reader(&self, context: &Context) -> Reply<Arc<Reader>> {
         let reader = match self {
-            Self::PerRequest => context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get()).cloned(),
+            Self::PerRequest { .. } => {
+                context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get()).cloned()
+            }
             Self::For(reader) => reader.reopen().ok().map(Arc::new),
         };
         reader.ok_or_else(|| ErrorData::internal_error("the request was not authenticated", None))
@@ -111,6 +114,17 @@ impl ServerHandler for Handler {
         tools::get_prompt(&*self.reader(&context)?, request).await.map(Into::into)
     }
 
+    /// rmcp takes a request whose parameters it cannot read for one of another method.
+    async fn on_custom_request(&self, request: CustomRequest, _: Context) -> Reply<CustomResult> {
+        Err(match &*request.method {
+            "skills/list" | "skills/get" | "resources/directory/read" => ErrorData::invalid_params(
+                format!("The parameters do not fit {}: uri and cursor are strings.", request.method),
+                None,
+            ),
+            _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None),
+        })
+    }
+
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Self::For(reader) = self {
             tokio::spawn(changes::forward(reader, context.peer));
@@ -123,7 +137,13 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Reply<()> {
-        changes::listen(&*self.reader(context.request_context())?, &context).await;
+        let reader = self.reader(context.request_context())?;
+        match self {
+            Self::PerRequest { streams_end } => {
+                streams_end.run_until_cancelled(changes::listen(&reader, &context)).await.unwrap_or_default()
+            }
+            Self::For(_) => changes::listen(&reader, &context).await,
+        }
         Ok(())
     }
 }

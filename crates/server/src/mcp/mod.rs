@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use axum::{
     body::Body,
-    http::{Method, Request, request::Parts},
+    http::{Method, Request, header::WWW_AUTHENTICATE, request::Parts},
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
@@ -21,35 +21,42 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use skillyard_api::ErrorCode;
-use skillyard_registry::{Credentials, Reader, Registry};
+use skillyard_registry::{Credentials, Error, Reader};
 pub use stdio::serve_stdio;
 use tokio_util::sync::CancellationToken;
 
 use self::{fast::AnswerCache, handler::Handler};
-use crate::rest::{Refusal, bearer};
+use crate::{
+    oauth::challenge,
+    rest::{Refusal, bearer},
+    site::Site,
+};
 
 const REQUEST_BYTES: usize = 4 << 20;
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
 pub(crate) struct Mcp {
-    registry: Arc<Registry>,
+    site: Arc<Site>,
     protocol: StreamableHttpService<Handler, NeverSessionManager>,
     cache: Option<AnswerCache>,
     stop: CancellationToken,
 }
 
 impl Mcp {
-    pub(crate) fn new(registry: Arc<Registry>, cache_bytes: u64, stop: CancellationToken) -> Self {
+    pub(crate) fn new(site: Arc<Site>, cache_bytes: u64, stop: CancellationToken) -> Self {
         // No sessions, so any node can answer any request. Host and Origin were checked before authentication.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .with_max_request_body_bytes(REQUEST_BYTES)
-            .with_cancellation_token(stop.clone())
             .disable_allowed_hosts();
-        let protocol =
-            StreamableHttpService::new(|| Ok(Handler::PerRequest), Arc::new(NeverSessionManager::default()), config);
-        Self { registry, protocol, cache: (cache_bytes > 0).then(|| AnswerCache::new(cache_bytes)), stop }
+        let streams_end = stop.clone();
+        let protocol = StreamableHttpService::new(
+            move || Ok(Handler::PerRequest { streams_end: streams_end.clone() }),
+            Arc::new(NeverSessionManager::default()),
+            config,
+        );
+        Self { site, protocol, cache: (cache_bytes > 0).then(|| AnswerCache::new(cache_bytes)), stop }
     }
 
     pub(crate) async fn handle(&self, request: Request<Body>) -> Response {
@@ -59,7 +66,16 @@ impl Mcp {
     async fn answer(&self, request: Request<Body>) -> Result<Response, Refusal> {
         let (parts, body) = request.into_parts();
         let profile = parts.uri.path().trim_end_matches('/').strip_prefix("/mcp/");
-        let reader = self.registry.reader(Credentials::new(bearer(&parts.headers)), profile)?;
+        let reader = match self.site.registry.reader(Credentials::new(bearer(&parts.headers)), profile) {
+            Err(error @ (Error::Unauthenticated | Error::WrongAudience)) => {
+                let mut response = Refusal::from(error).into_response();
+                if let Some(challenge) = challenge(&self.site, &parts.headers, parts.uri.path()) {
+                    response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
+                }
+                return Ok(response);
+            }
+            reader => reader?,
+        };
         if parts.method == Method::GET && changes::is_event_stream_request(&parts.headers) {
             return Ok(changes::event_stream(reader, self.stop.clone()));
         }

@@ -1,5 +1,5 @@
 use axum::{Json, http::StatusCode};
-use skillyard_api::{Grant, IssuedToken, NewToken, NewUser, Right, Tokens, User, UserChange, Users};
+use skillyard_api::{Grant, IssuedToken, NewToken, NewUser, Reach, Right, SignInLink, Tokens, User, UserChange, Users};
 use skillyard_format::{CollectionName, UserName};
 use utoipa_axum::routes;
 
@@ -13,6 +13,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_me))
         .routes(routes!(list_users, add_user))
         .routes(routes!(change_user))
+        .routes(routes!(get_reach))
+        .routes(routes!(create_sign_in_link))
         .routes(routes!(grant, remove_grant))
         .routes(routes!(list_tokens, create_token))
         .routes(routes!(revoke_token))
@@ -40,7 +42,7 @@ async fn add_user(
     Ok((StatusCode::CREATED, Json(registry.add_user(&actor, &new).await?)))
 }
 
-/// Disable or enable a user. For admins.
+/// Disable or enable a user, or make them an admin or not. For admins.
 #[utoipa::path(patch, path = "/users/{user}", tag = "users", request_body = UserChange, responses((status = OK, body = User)))]
 async fn change_user(
     registry: State,
@@ -48,10 +50,22 @@ async fn change_user(
     Path(user): Path<UserName>,
     Input(change): Input<UserChange>,
 ) -> Reply<User> {
-    Ok(Json(registry.set_disabled(&actor, &user, change.disabled).await?))
+    Ok(Json(registry.change_user(&actor, &user, change).await?))
 }
 
-/// Give a right. For admins.
+/// Say what a user or group can reach, and why. For that user and admins.
+#[utoipa::path(get, path = "/users/{user}/reach", tag = "users", responses((status = OK, body = Reach)))]
+async fn get_reach(registry: State, Caller(actor): Caller, Path(user): Path<UserName>) -> Reply<Reach> {
+    Ok(Json(registry.reach(&actor, &user)?))
+}
+
+/// Make a link that signs a person in once, within seven days. For admins.
+#[utoipa::path(post, path = "/users/{user}/link", tag = "users", responses((status = OK, body = SignInLink)))]
+async fn create_sign_in_link(registry: State, Caller(actor): Caller, Path(user): Path<UserName>) -> Reply<SignInLink> {
+    Ok(Json(registry.create_sign_in_link(&actor, &user).await?))
+}
+
+/// Give a right to a user or a group. For admins.
 #[utoipa::path(put, path = "/users/{user}/grants/{collection}/{right}", tag = "users", responses((status = OK, body = User)))]
 async fn grant(
     registry: State,
@@ -74,7 +88,7 @@ async fn remove_grant(
 /// List a user's tokens, without their secrets. For that user and admins.
 #[utoipa::path(get, path = "/users/{user}/tokens", tag = "tokens", responses((status = OK, body = Tokens)))]
 async fn list_tokens(registry: State, Caller(actor): Caller, Path(user): Path<UserName>) -> Reply<Tokens> {
-    Ok(Json(registry.tokens(&actor, &user)?))
+    Ok(Json(registry.tokens(&actor, &user).await?))
 }
 
 /// Create a token. For that user and admins.

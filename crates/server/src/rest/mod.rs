@@ -3,6 +3,7 @@
 mod access;
 mod collections;
 mod extract;
+mod groups;
 mod openapi;
 mod profiles;
 mod refusal;
@@ -11,7 +12,7 @@ mod transfer;
 
 use std::sync::Arc;
 
-use axum::{Json, Router, routing::get};
+use axum::{Json, Router, http::StatusCode, routing::get};
 pub(crate) use extract::bearer;
 pub(crate) use refusal::Refusal;
 use skillyard_api::{BASE_PATH, ErrorCode};
@@ -24,7 +25,14 @@ type State = axum::extract::State<Arc<Registry>>;
 type Reply<T> = Result<Json<T>, Refusal>;
 
 pub(crate) fn router(registry: Arc<Registry>) -> Router {
-    let routes = [collections::routes(), transfer::routes(), skills::routes(), profiles::routes(), access::routes()];
+    let routes = [
+        collections::routes(),
+        transfer::routes(),
+        skills::routes(),
+        profiles::routes(),
+        access::routes(),
+        groups::routes(),
+    ];
     let routes = routes.into_iter().fold(Routes::new(), Routes::merge);
     let (router, mut document) =
         Routes::with_openapi(openapi::Document::openapi()).nest(BASE_PATH, routes).split_for_parts();
@@ -32,7 +40,9 @@ pub(crate) fn router(registry: Arc<Registry>) -> Router {
     let document = Arc::new(document);
     router
         .route(&format!("{BASE_PATH}/openapi.json"), get(async move || Json(document)))
-        .route("/", get(format!("Skillyard is running.\n\nMCP:  /mcp/PROFILE\nREST: {BASE_PATH}/openapi.json\n")))
+        .method_not_allowed_fallback(async || {
+            (StatusCode::METHOD_NOT_ALLOWED, Refusal::new(ErrorCode::Invalid, "this path does not take that method"))
+        })
         .fallback(async || {
             Refusal::new(ErrorCode::NotFound, format!("there is nothing at this path. See {BASE_PATH}/openapi.json."))
         })

@@ -9,7 +9,7 @@ use axum::{
     response::IntoResponse,
 };
 use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use futures_util::StreamExt;
 use skillyard_api::{ArchiveFormat, ErrorCode, ExportQuery, ImportOptions, ImportReport, PushOptions, Pushed};
 use skillyard_format::{
     CollectionName, SkillId, SkillName,
@@ -22,6 +22,7 @@ use tokio::{
     runtime::Handle,
     sync::{Semaphore, SemaphorePermit, mpsc},
     task::spawn_blocking,
+    time::timeout,
 };
 use utoipa_axum::routes;
 
@@ -33,7 +34,10 @@ use super::{
 /// Room for a tar's headers beside the largest upload.
 const BODY_BYTES: u64 = UPLOAD_BYTES + 64 * MIB;
 
-/// An upload is held in memory while it is imported, so only a few are unpacked at once.
+/// An upload that sends nothing for this long gives up its turn.
+const STALL: std::time::Duration = std::time::Duration::from_secs(20);
+
+/// An upload is held in memory while it is imported, so only a few are read at once.
 static UNPACKING: Semaphore = Semaphore::const_new(3);
 
 #[derive(utoipa::ToSchema)]
@@ -91,14 +95,17 @@ async fn unpack(file_name: String, body: Body) -> Result<(Found, Option<Semaphor
     if http_body::Body::size_hint(&body).lower() > BODY_BYTES {
         return Err(Error::from(SourceError::TooLarge).into());
     }
-    let bytes = match Limited::new(body, BODY_BYTES as usize).collect().await {
-        Ok(body) => body.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(Error::from(SourceError::TooLarge).into()),
-        Err(_) => return Err(Refusal::new(ErrorCode::Invalid, "the upload broke off. Nothing was imported.")),
-    };
     let turn = UNPACKING.acquire().await.ok();
+    let (mut body, mut bytes) = (body.into_data_stream(), Vec::new());
+    let broke_off = || Refusal::new(ErrorCode::Invalid, "the upload broke off or stalled. Nothing was imported.");
+    while let Some(chunk) = timeout(STALL, body.next()).await.map_err(|_| broke_off())? {
+        bytes.extend_from_slice(&chunk.map_err(|_| broke_off())?);
+        if bytes.len() as u64 > BODY_BYTES {
+            return Err(Error::from(SourceError::TooLarge).into());
+        }
+    }
     let file_name = if file_name.is_empty() { "upload".to_owned() } else { file_name };
-    let found = spawn_blocking(move || Source::from_upload(&file_name, bytes)?.find_skills()).await;
+    let found = spawn_blocking(move || Source::from_upload(&file_name, bytes.into())?.find_skills()).await;
     Ok((found.map_err(Error::from)?.map_err(Error::from)?, turn))
 }
 

@@ -77,10 +77,7 @@ async fn a_request_over_four_mebibytes_is_refused() {
 #[tokio::test]
 async fn a_starting_server_is_healthy_but_not_ready() {
     let test = TestApp::start().await;
-    let app = App::new(
-        test.registry.clone(),
-        Options { public_url: "http://localhost".parse().unwrap(), cache_bytes: 0, stop: Default::default() },
-    );
+    let app = App::new(test.registry.clone(), Options::new("http://localhost".parse().unwrap()));
     let status = async |path| {
         Rpc { method: "GET", ..list() }.header("host", "probe.internal").at(path).send(&app).await.status.as_u16()
     };

@@ -4,6 +4,7 @@ mod changes;
 mod door;
 mod extension;
 mod fast_path;
+mod oauth;
 mod rest;
 mod support;
 mod tools;

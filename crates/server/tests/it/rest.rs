@@ -43,7 +43,7 @@ async fn every_refusal_is_json_that_names_the_cause() {
         (&app.token, "POST", "/collections", r#"{"name": "team"}"#, 409, "exists already"),
         (&app.token, "POST", "/collections", r#"{"name": "My Team"}"#, 400, "not a valid collection name"),
         (&app.token, "PATCH", "/profiles/p", r#"{"pubilc": false}"#, 400, "pubilc"),
-        (&app.token, "PATCH", "/profiles/p", r#"{"deny": ["nobody"]}"#, 404, "no user nobody"),
+        (&app.token, "PATCH", "/profiles/p", r#"{"deny": ["nobody"]}"#, 404, "no user or group nobody"),
         (&app.token, "GET", "/skills/team/Bad", "", 400, "not a valid skill name"),
         (&app.token, "GET", "/skills/team/a/file?path=../x", "", 400, "leaves the skill"),
         (&app.token, "POST", "/collections/team/import?dryrun=true", "", 400, "dryrun"),

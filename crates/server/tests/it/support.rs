@@ -171,10 +171,7 @@ impl TestApp {
 }
 
 pub(crate) fn app(registry: &Arc<Registry>, public_url: &str, cache_bytes: u64) -> Arc<App> {
-    let app = App::new(
-        registry.clone(),
-        Options { public_url: public_url.parse().unwrap(), cache_bytes, stop: Default::default() },
-    );
+    let app = App::new(registry.clone(), Options { cache_bytes, ..Options::new(public_url.parse().unwrap()) });
     app.set_ready();
     app
 }

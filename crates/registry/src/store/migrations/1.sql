@@ -20,21 +20,57 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_subject ON events (subject, subject_id);
 
+-- People, service accounts and groups. provider_id is how a single sign-on provider names the person or the group.
 CREATE TABLE users (
     id BIGINT PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
     admin BIGINT NOT NULL,
-    disabled BIGINT NOT NULL
+    disabled BIGINT NOT NULL,
+    password_hash TEXT,
+    provider_id TEXT
+);
+
+CREATE TABLE group_members (
+    user_id BIGINT NOT NULL REFERENCES users,
+    group_id BIGINT NOT NULL REFERENCES users,
+    PRIMARY KEY (user_id, group_id)
 );
 
 CREATE TABLE tokens (
     id BIGINT PRIMARY KEY,
     user_id BIGINT NOT NULL REFERENCES users,
+    kind TEXT NOT NULL,
     name TEXT NOT NULL,
-    secret_hash TEXT NOT NULL UNIQUE,
+    client_id TEXT NOT NULL,
+    profile TEXT,
+    read_only BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
+    expires_at BIGINT,
+    last_used_at BIGINT,
     revoked BIGINT NOT NULL
 );
+CREATE INDEX tokens_by_user ON tokens (user_id);
+
+CREATE TABLE secrets (
+    hash TEXT PRIMARY KEY,
+    token_id BIGINT NOT NULL REFERENCES tokens,
+    purpose TEXT NOT NULL,
+    binding TEXT NOT NULL,
+    expires_at BIGINT,
+    used_at BIGINT
+);
+CREATE INDEX secrets_by_token ON secrets (token_id, purpose);
+
+CREATE TABLE oauth_clients (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    redirect_uris TEXT NOT NULL,
+    secret_hash TEXT,
+    created_at BIGINT NOT NULL,
+    allowed BIGINT NOT NULL
+);
+CREATE INDEX oauth_clients_by_age ON oauth_clients (allowed, created_at);
 
 CREATE TABLE collections (
     id BIGINT PRIMARY KEY,

@@ -1,0 +1,121 @@
+//! Signs the CLI in through the browser, as an OAuth client with a loopback redirect.
+
+use std::{collections::HashMap, time::Duration};
+
+use anyhow::{Context as _, Result, bail};
+use axum::{Router, extract::Query, http::StatusCode, routing::get};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use skillyard_api::{BASE_PATH, CLI_CLIENT_ID, Client};
+use skillyard_format::Digest;
+use tokio::sync::mpsc;
+use url::Url;
+
+use super::user;
+use crate::{Context, DONE, Outcome, connection::web_url, saved_login::Login};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+type Answer = HashMap<String, String>;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The server [default: the one that other commands would use]
+    #[arg(value_parser = web_url)]
+    url: Option<Url>,
+    /// Only print the address to open. The browser must run on this machine
+    #[arg(long)]
+    no_browser: bool,
+}
+
+fn random() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("the system has no randomness: {error}"))?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+}
+
+pub(crate) fn login(cx: &Context, args: Args) -> Outcome {
+    let (file, url) = (cx.connection.login_file()?, args.url.map_or_else(|| cx.connection.url(), Ok)?);
+    let (origin, server) = (url.origin().ascii_serialization(), Client::new(url.clone(), String::new())?);
+    let metadata = server.oauth_metadata()?;
+    let issuer = metadata["issuer"].as_str().unwrap_or_default();
+    if issuer != origin {
+        bail!("the server calls itself {issuer}. Log in with that URL.");
+    }
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let (redirect_uri, resource) =
+        (format!("http://{}/callback", listener.local_addr()?), format!("{origin}{BASE_PATH}"));
+    let (verifier, state) = (random()?, random()?);
+    let authorize = Url::parse_with_params(
+        &format!("{origin}/oauth/authorize"),
+        [
+            ("response_type", "code"),
+            ("client_id", CLI_CLIENT_ID),
+            ("redirect_uri", &redirect_uri),
+            ("resource", &resource),
+            ("state", &state),
+            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Digest::of(&verifier).as_bytes())),
+            ("code_challenge_method", "S256"),
+        ],
+    )?;
+    cx.out.hint("Open this address, sign in and allow the CLI:");
+    cx.out.hint(&authorize);
+    if !args.no_browser {
+        // The address is printed, so a machine without a browser is no failure.
+        let _ = open::that_detached(authorize.as_str());
+    }
+
+    let answer =
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(callback(listener, state))?;
+    let code = answer.get("code").context("the login was not allowed")?;
+    let form = [
+        ("grant_type", "authorization_code"),
+        ("code", code),
+        ("code_verifier", &verifier),
+        ("redirect_uri", &redirect_uri),
+        ("resource", &resource),
+    ];
+    let tokens = server.oauth("token", &form)?;
+    let token = tokens["access_token"]
+        .as_str()
+        .with_context(|| format!("the server refused: {}", tokens["error_description"]))?
+        .to_owned();
+    let me = Client::new(url, token.clone())?.me()?;
+    file.write(&Login { url: origin.clone(), token })?;
+    cx.out.result(&me, |me| cx.out.line(format_args!("Logged in to {origin} as {}.", me.name)));
+    DONE
+}
+
+/// Waits for the browser to come back. A request with another state is someone else's, and is ignored.
+async fn callback(listener: std::net::TcpListener, state: String) -> Result<Answer> {
+    let (sender, mut answers) = mpsc::channel(1);
+    let receive = async move |Query(answer): Query<Answer>| match answer.get("state") {
+        Some(given) if *given == state && sender.try_send(answer.clone()).is_ok() => {
+            (StatusCode::OK, "You can close this page, and go back to the terminal.\n")
+        }
+        _ => (StatusCode::BAD_REQUEST, "This is not the login that is waiting here.\n"),
+    };
+    listener.set_nonblocking(true)?;
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let serve =
+        axum::serve(tokio::net::TcpListener::from_std(listener)?, Router::new().route("/callback", get(receive)));
+    let serving = tokio::spawn(serve.with_graceful_shutdown(async { drop(stopped.await) }).into_future());
+    let answer = tokio::time::timeout(PATIENCE, answers.recv()).await.ok().flatten();
+    drop(stop);
+    // Long enough for the page to go out. A browser may hold spare connections open for much longer.
+    let _ = tokio::time::timeout(Duration::from_millis(500), serving).await;
+    answer.context("nobody allowed the login within ten minutes")
+}
+
+pub(crate) fn logout(cx: &Context) -> Outcome {
+    let file = cx.connection.login_file()?;
+    let Login { url, token } = file.read()?.context("you are not logged in")?;
+    let revoked = Client::new(url.parse()?, String::new())?.oauth("revoke", &[("token", &token)]);
+    file.remove()?;
+    revoked.context("the login was removed here, but the server could not be told. Revoke it on your account page")?;
+    cx.out.result(&serde_json::json!({"logged_out": url}), |_| cx.out.line(format_args!("Logged out of {url}.")));
+    DONE
+}
+
+pub(crate) fn whoami(cx: &Context) -> Outcome {
+    user::show(&cx.out, cx.connection.client()?.me()?)
+}

@@ -1,0 +1,248 @@
+//! Every use case, against every kind of actor, through each entrance.
+
+use std::{collections::BTreeSet, fs};
+
+use reqwest::{blocking::Client, redirect::Policy};
+use serde_json::{Value, json};
+use skillyard_format::{File, archive::ArchiveWriter};
+
+use crate::support::{Home, Server, repository, run, skill_md};
+
+/// Use cases | who may | REST | its body | command. `-` means that the entrance does not offer it.
+/// `{n}` is a fresh name, of which a profile exists for `{doomed}`, and `{token}` is one of `other`'s.
+const TABLE: &str = r#"
+me                     | anyone  | GET /me                                   | -                   | whoami
+users                  | audit   | GET /users                                | -                   | user list
+add_user               | admin   | POST /users                               | {"name":"{n}"}      | user add {n}
+change_user            | admin   | PATCH /users/other                        | {"disabled":false}  | user enable other
+reach                  | audit   | GET /users/other/reach                    | -                   | user reach other
+create_sign_in_link    | admin   | POST /users/other/link                    | -                   | user link other
+set_grant              | admin   | PUT /users/other/grants/team/read         | -                   | grant other read team
+set_grant              | admin   | DELETE /users/other/grants/team/read      | -                   | grant other read team --revoke
+tokens                 | audit   | GET /users/other/tokens                   | -                   | token list -u other
+create_token           | admin   | POST /users/other/tokens                  | {}                  | token create -u other
+revoke_token           | admin   | DELETE /tokens/{token}                    | -                   | token revoke {token}
+groups                 | audit   | GET /groups                               | -                   | group list
+add_group              | admin   | POST /groups                              | {"name":"{n}"}      | group add {n}
+change_group           | admin   | PATCH /groups/writers                     | {"leave":["other"]} | group leave writers other
+events                 | audit   | GET /events                               | -                   | -
+collections            | anyone  | GET /collections                          | -                   | collection list
+create_collection      | admin   | POST /collections                         | {"name":"{n}"}      | collection create {n}
+change_collection      | admin   | PATCH /collections/team                   | {"lean":false}      | collection set team --lean off
+import check_upload    | author  | POST /collections/team/import             | zip                 | import {n} -c team
+push                   | author  | POST /skills/team/{n}/revisions           | zip                 | push {n} -c team
+export                 | read    | GET /collections/team/export              | -                   | export team -o {n}.zip
+skills                 | read    | GET /skills?collection=team               | -                   | list team
+skill                  | read    | GET /skills/team/notes                    | -                   | show team/notes
+file                   | read    | GET /skills/team/notes/file?path=SKILL.md | -                   | show team/notes -f SKILL.md
+lint                   | read    | GET /skills/team/notes/lint               | -                   | -
+publish                | publish | POST /collections/team/publish            | -                   | publish team
+publish                | publish | POST /skills/team/notes/publish           | -                   | publish team/notes
+set_archived           | publish | PUT /skills/team/notes/archived           | -                   | archive team/notes
+set_archived           | publish | DELETE /skills/team/notes/archived        | -                   | archive team/notes --undo
+profiles               | anyone  | GET /profiles                             | -                   | profile list
+profile                | member  | GET /profiles/team                        | -                   | profile show team
+lint_profile           | member  | GET /profiles/team/lint                   | -                   | -
+create_profile         | admin   | POST /profiles                            | {"name":"{n}"}      | profile create {n}
+change_profile         | admin   | PATCH /profiles/team                      | {"deny":["other"]}  | profile deny team other
+delete_profile         | admin   | DELETE /profiles/{doomed}                 | -                   | profile delete {doomed}
+reader                 | load    | MCP /mcp/team                             | -                   | -
+set_password           | browser | PAGE /account/password                    | password=twelve+letters | -
+allow_client           | browser | PAGE {authorize}                          | decision=allow      | -
+"#;
+
+/// These take no actor: a secret is their proof, or the server calls them itself. The registry's tests cover them.
+const WITHOUT_AN_ACTOR: &str = "register_client registered_client exchange end_connection link_holder sign_in_with_link \
+    sign_in_with_password sign_in_with_provider operator ensure_admin is_untouched next";
+
+/// Each kind of actor, and the words of the table that let it in. The last seven all belong to admins.
+const ACTORS: [(&str, &str); 13] = [
+    ("anonymous", ""),
+    ("stranger", "anyone"),
+    ("member", "anyone member load"),
+    ("reader", "anyone read"),
+    ("author-by-group", "anyone author"),
+    ("publishing-service", "anyone publish"),
+    ("admin", "anyone member load read author publish audit admin"),
+    ("read-only", "anyone member load read audit"),
+    ("narrowed", "load"),
+    ("connected", "load"),
+    ("session", "browser"),
+    ("disabled", ""),
+    ("revoked", ""),
+];
+
+/// With the verifier, from RFC 7636, appendix B.
+const AUTHORIZE: &str = "/oauth/authorize?response_type=code&code_challenge_method=S256\
+    &code_challenge=E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
+const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
+
+fn rows() -> Vec<[&'static str; 5]> {
+    TABLE.trim().lines().map(|row| Vec::from_iter(row.split('|').map(str::trim)).try_into().unwrap()).collect()
+}
+
+struct Company {
+    home: Home,
+    url: String,
+    http: Client,
+    cookie_name: String,
+    client_id: String,
+    _server: Server,
+}
+
+impl Company {
+    fn start() -> Self {
+        let home = Home::new();
+        let server = home.start("serve");
+        home.write("notes/SKILL.md", skill_md("notes", "Released."));
+        let steps = "import notes -c team;publish team;profile create team -c team;user add other;user add stranger;\
+            user add member;profile allow team member;user add reader;grant reader read team;user add author-by-group;\
+            group add writers;group join writers author-by-group;grant writers author team;\
+            user add publishing-service --service;grant publishing-service publish team;user add disabled --admin";
+        steps.split(';').for_each(|step| drop(home.ok(step)));
+        let http = Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none()).build().unwrap();
+        let url = server.fact("url").to_owned();
+        let described = json!({"redirect_uris": ["https://client.example/back"]});
+        let client: Value = http.post(format!("{url}/oauth/register")).json(&described).send().unwrap().json().unwrap();
+        let client_id = client["client_id"].as_str().unwrap().into();
+        let mut company = Self { home, url, http, cookie_name: String::new(), client_id, _server: server };
+        company.cookie_name = company.sign_in().0;
+        company
+    }
+
+    fn sign_in(&self) -> (String, String) {
+        let link = self.home.ok("user link admin --json").json();
+        let answer = self.http.post(link["url"].as_str().unwrap()).send().unwrap();
+        let (name, rest) = answer.headers()["set-cookie"].to_str().unwrap().split_once('=').unwrap();
+        (name.into(), rest.split(';').next().unwrap().into())
+    }
+
+    fn token(&self, options: &str) -> (String, String) {
+        let issued = self.home.ok(&format!("token create --json {options}")).json();
+        (issued["token"].as_str().unwrap().into(), issued["id"].to_string())
+    }
+
+    fn secret_of(&self, actor: &str) -> String {
+        match actor {
+            "anonymous" => "none".into(),
+            "read-only" => self.token("--read-only").0,
+            "narrowed" => self.token("--profile team").0,
+            "session" => self.sign_in().1,
+            "disabled" => (self.token("-u disabled").0, self.home.ok("user disable disabled")).0,
+            "revoked" => {
+                let (token, id) = self.token("-u admin");
+                (token, self.home.ok(&format!("token revoke {id}"))).0
+            }
+            "connected" => {
+                let (_, sent) =
+                    self.request(&self.sign_in().1, &self.fill("PAGE {authorize}", ""), b"decision=allow".into());
+                let code = sent.split_once("code=").unwrap().1.split('&').next().unwrap();
+                let form = format!(
+                    "grant_type=authorization_code&client_id={}&code={code}&code_verifier={VERIFIER}",
+                    self.client_id
+                );
+                let tokens: Value =
+                    serde_json::from_str(&self.request("", "PAGE /oauth/token", form.into()).1).unwrap();
+                tokens["access_token"].as_str().unwrap().into()
+            }
+            user => self.token(&format!("-u {user}")).0,
+        }
+    }
+
+    fn fill(&self, text: &str, fresh: &str) -> String {
+        if text.contains("{doomed}") {
+            self.home.ok(&format!("profile create {fresh}"));
+        }
+        let token = if text.contains("{token}") { self.token("-u other").1 } else { String::new() };
+        let authorize = format!("{AUTHORIZE}&client_id={}", self.client_id);
+        text.replace("{n}", fresh)
+            .replace("{doomed}", fresh)
+            .replace("{token}", &token)
+            .replace("{authorize}", &authorize)
+    }
+
+    /// Whether it was let in, and the answer. Anything but a success or a refusal of the caller fails the test.
+    fn request(&self, secret: &str, line: &str, body: Vec<u8>) -> (bool, String) {
+        let (method, path) = line.split_once(' ').unwrap();
+        let post = self.http.post(format!("{}{path}", self.url));
+        let request = match method {
+            "PAGE" => post
+                .header("cookie", format!("{}={secret}", self.cookie_name))
+                .header("content-type", "application/x-www-form-urlencoded")
+                .body(body),
+            "MCP" => post.bearer_auth(secret).header("accept", "application/json, text/event-stream").json(
+                &json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "skill://team/notes/SKILL.md"}}),
+            ),
+            _ => self
+                .http
+                .request(method.parse().unwrap(), format!("{}/api/v1{path}", self.url))
+                .bearer_auth(secret)
+                .header("content-type", "application/json")
+                .body(body),
+        };
+        let answer = request.send().unwrap();
+        let (status, location) = (answer.status().as_u16(), answer.headers().get("location").cloned());
+        let text = location.map_or_else(|| answer.text().unwrap(), |to| to.to_str().unwrap().into());
+        assert!(matches!(status, 200..=204 | 303 | 401 | 403 | 404), "{line}: {status} {text}");
+        (if method == "MCP" { text.contains("Released.") } else { status < 400 && !text.starts_with("/sign-in") }, text)
+    }
+}
+
+#[test]
+fn each_actor_gets_exactly_its_use_cases_and_hidden_looks_like_missing() {
+    let company = Company::start();
+    let secrets = ACTORS.map(|(actor, _)| company.secret_of(actor));
+    for (row, [_, who, line, body, command]) in rows().into_iter().enumerate() {
+        for (column, ((actor, words), secret)) in ACTORS.iter().zip(&secrets).enumerate() {
+            let (expected, fresh) = (words.split(' ').any(|word| word == who), format!("r{row}-{column}"));
+            let mut zip = ArchiveWriter::zip(Vec::new());
+            let file = File::plain(skill_md(&fresh, "New.").into_bytes());
+            zip.add(&fresh, &[("SKILL.md".parse().unwrap(), file)].into()).unwrap();
+            let body = if body == "zip" { zip.finish().unwrap() } else { company.fill(body, &fresh).into() };
+            let line = company.fill(line, &fresh);
+            let (let_in, answer) = company.request(secret, &line, body.clone());
+            assert_eq!(let_in, expected, "{actor}: {line}: {answer}");
+            if *actor == "stranger" {
+                let missing = company.request(secret, &line.replace("team", "gone"), body).1;
+                assert_eq!(answer.replace("team", "gone"), missing, "{line}");
+                assert!(!let_in || !answer.contains("team"), "{line}: {answer}");
+            }
+            if command != "-" {
+                let fresh = format!("c{row}-{column}");
+                company.home.write(&format!("{fresh}/SKILL.md"), skill_md(&fresh, "New."));
+                let mut command = company.home.command(&company.fill(command, &fresh));
+                let ran = run(command.env("SKILLYARD_URL", &company.url).env("SKILLYARD_TOKEN", secret));
+                assert_eq!(ran.code, i32::from(!expected), "{actor}: {command:?}: {}{}", ran.out, ran.err);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_use_case_has_a_row() {
+    let mut written = BTreeSet::from(["reader".to_owned()]);
+    for file in fs::read_dir(repository().join("crates/registry/src/use_cases")).unwrap() {
+        let source = fs::read_to_string(file.unwrap().path()).unwrap().replace("pub async fn ", "pub fn ");
+        written.extend(source.split("pub fn ").skip(1).map(|rest| rest.split(['(', '<']).next().unwrap().to_owned()));
+    }
+    let listed = rows().into_iter().map(|row| row[0]).chain([WITHOUT_AN_ACTOR]).flat_map(str::split_whitespace);
+    assert_eq!(written, listed.map(str::to_owned).collect());
+}
+
+#[test]
+fn every_rest_operation_has_a_row() {
+    let company = Company::start();
+    let document: Value = serde_json::from_str(&company.request("", "GET /openapi.json", Vec::new()).1).unwrap();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        for method in methods.as_object().unwrap().keys() {
+            let operation = format!("{} {}", method.to_uppercase(), path.trim_start_matches("/api/v1"));
+            let fits = |row: &[&str; 5]| {
+                let (wanted, given) = (operation.split('/'), row[2].split('?').next().unwrap().split('/'));
+                wanted.clone().count() == given.clone().count()
+                    && wanted.zip(given).all(|(a, b)| a == b || a.starts_with('{'))
+            };
+            assert!(rows().iter().any(fits), "{operation}");
+        }
+    }
+    assert_eq!(document["components"]["schemas"]["Right"]["enum"], json!(["read", "author", "publish"]));
+}

@@ -1,0 +1,81 @@
+//! The secrets that let requests in, as the catalog holds them.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering},
+};
+
+use jiff::Timestamp;
+use skillyard_api as api;
+use skillyard_format::Digest;
+
+use crate::{
+    Error, Registry, Result,
+    catalog::{Catalog, User},
+    store::{self, IdRange, tokens::Usable},
+};
+
+const MINUTE_MS: i64 = 60_000;
+
+pub(crate) struct Token {
+    pub(crate) details: api::Token,
+    /// The hash and the expiry of each access secret.
+    pub(crate) secrets: Vec<(Digest, Option<Timestamp>)>,
+    /// The minute of the last use on this node, and the last that was saved.
+    used: Arc<(AtomicI64, AtomicI64)>,
+}
+
+impl Catalog {
+    /// The token and its user, if the secret is good now. That counts as a use.
+    pub(crate) fn admit(&self, secret: &Digest, now: Timestamp) -> Result<(&api::Token, &Arc<User>)> {
+        let (token, expires_at) = self.secrets.get(secret).ok_or(Error::Unauthenticated)?;
+        if expires_at.is_some_and(|expiry| expiry <= now) {
+            return Err(Error::Unauthenticated);
+        }
+        let user = self.enabled(&token.details.user)?;
+        // Written once a minute, so that busy cores do not fight over it.
+        let minute = now.as_millisecond() / MINUTE_MS * MINUTE_MS;
+        if token.used.0.load(Ordering::Relaxed) != minute {
+            token.used.0.store(minute, Ordering::Relaxed);
+        }
+        Ok((&token.details, user))
+    }
+
+    /// Makes `usable` the only tokens in the range.
+    pub(crate) fn replace_tokens(&mut self, (first, last): IdRange, usable: Vec<Usable>) {
+        let before = self.tokens.clone();
+        for (id, token) in before.range(first..=last) {
+            self.tokens.remove(id);
+            token.secrets.iter().for_each(|(hash, _)| drop(self.secrets.remove(hash)));
+        }
+        for (details, secrets) in usable {
+            let used = before.get(&details.id).map(|token| token.used.clone()).unwrap_or_default();
+            let token = Arc::new(Token { details, secrets, used });
+            self.secrets.extend(token.secrets.iter().map(|&(hash, expires_at)| (hash, (token.clone(), expires_at))));
+            self.tokens.insert(token.details.id, token);
+        }
+    }
+}
+
+impl Registry {
+    pub(crate) async fn flush_last_uses(&self) -> Result<()> {
+        let catalog = self.catalog.load_full();
+        let unsaved = |token: &Arc<Token>| {
+            let minute = token.used.0.load(Ordering::Relaxed);
+            (minute > token.used.1.load(Ordering::Relaxed)).then_some((token.details.id, minute))
+        };
+        let uses: Vec<_> = catalog.tokens.values().filter_map(unsaved).collect();
+        if !uses.is_empty() {
+            store::tokens::save_last_uses(&self.store, &uses).await?;
+        }
+        uses.iter().for_each(|(id, minute)| catalog.tokens[id].used.1.store(*minute, Ordering::Relaxed));
+        Ok(())
+    }
+}
+
+/// 256 random bits, which is why one fast hash is enough to store a secret by. The prefix lets scanners find a leak.
+pub(crate) fn new_secret() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|error| Error::Internal(format!("the system has no randomness: {error}")))?;
+    Ok(format!("skyd_{}", hex::encode(random)))
+}

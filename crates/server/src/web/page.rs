@@ -1,0 +1,62 @@
+use askama::Template;
+use axum::{
+    http::{HeaderValue, StatusCode, header::RETRY_AFTER},
+    response::{Html, IntoResponse, Response},
+};
+
+use crate::rest::Refusal;
+
+/// `Err` is a response too: an error page or a redirect that cuts the handler short.
+pub(super) type Page = Result<Response, Instead>;
+
+pub(super) struct Instead(pub(super) Box<Response>);
+
+pub(super) fn render(status: StatusCode, template: &impl Template) -> Response {
+    match template.render() {
+        Ok(html) => (status, Html(html)).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+#[derive(Template)]
+#[template(path = "message.html")]
+struct Message<'a> {
+    title: &'a str,
+    text: &'a str,
+}
+
+/// The registry's messages are clauses, made to follow "error:".
+pub(super) fn sentence(clause: &str) -> String {
+    let mut chars = clause.trim_end_matches('.').chars();
+    chars.next().map(char::to_uppercase).into_iter().flatten().chain(chars).chain(['.']).collect()
+}
+
+impl Instead {
+    pub(super) fn response(response: impl IntoResponse) -> Self {
+        Self(Box::new(response.into_response()))
+    }
+
+    pub(super) fn message(status: StatusCode, title: &str, text: &str) -> Self {
+        Self::response(render(status, &Message { title, text: &sentence(text) }))
+    }
+
+    pub(super) fn too_many(seconds: u64) -> Self {
+        let text = format!("There were too many attempts to sign in. Try again in {seconds} seconds.");
+        let mut page = Self::message(StatusCode::TOO_MANY_REQUESTS, "Please wait", &text);
+        page.0.headers_mut().insert(RETRY_AFTER, HeaderValue::from(seconds));
+        page
+    }
+}
+
+impl From<skillyard_registry::Error> for Instead {
+    fn from(error: skillyard_registry::Error) -> Self {
+        let refusal = Refusal::from(error);
+        Self::message(refusal.status(), "That did not work", refusal.message())
+    }
+}
+
+impl IntoResponse for Instead {
+    fn into_response(self) -> Response {
+        *self.0
+    }
+}

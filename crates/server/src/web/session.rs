@@ -1,0 +1,91 @@
+//! Cookies, and who a browser is.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::FromRequestParts,
+    http::{
+        HeaderMap, HeaderName,
+        header::{COOKIE, SET_COOKIE},
+        request::Parts,
+    },
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
+};
+use cookie::{Cookie, SameSite, time::Duration};
+use serde::Deserialize;
+use skillyard_registry::{Actor, Entrance, SESSION};
+
+use super::page::Instead;
+use crate::site::Site;
+
+pub(super) const SESSION_COOKIE: &str = "skillyard-session";
+
+/// With the prefix, a browser lets no other subdomain set the cookie.
+fn full_name(site: &Site, name: &str) -> String {
+    if site.is_https() { format!("__Host-{name}") } else { name.to_owned() }
+}
+
+pub(super) fn set_cookie(
+    site: &Site,
+    name: &str,
+    value: &str,
+    seconds: i64,
+) -> AppendHeaders<[(HeaderName, String); 1]> {
+    // Lax, because OAuth clients and providers send the person here from another site.
+    let cookie = Cookie::build((full_name(site, name), value))
+        .path("/")
+        .http_only(true)
+        .secure(site.is_https())
+        .same_site(SameSite::Lax);
+    AppendHeaders([(SET_COOKIE, cookie.max_age(Duration::seconds(seconds)).build().encoded().to_string())])
+}
+
+pub(super) fn cookie(site: &Site, headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
+    let found =
+        lines.flat_map(Cookie::split_parse_encoded).flatten().find(|cookie| cookie.name() == full_name(site, name))?;
+    Some(found.value().to_owned())
+}
+
+/// Where to go once signed in.
+#[derive(Deserialize)]
+pub(super) struct Next {
+    #[serde(default)]
+    pub(super) next: String,
+}
+
+impl Next {
+    /// Only back to a consent page, so that no link can send someone elsewhere from ours.
+    fn path(&self) -> &str {
+        let is_consent =
+            self.next.starts_with("/oauth/authorize?") && self.next.bytes().all(|byte| byte.is_ascii_graphic());
+        if is_consent { &self.next } else { "/account" }
+    }
+
+    pub(super) fn after(&self, path: &str) -> String {
+        match self.path() {
+            "/account" => path.to_owned(),
+            next => {
+                format!("{path}?next={}", url::form_urlencoded::byte_serialize(next.as_bytes()).collect::<String>())
+            }
+        }
+    }
+
+    pub(super) fn signed_in(&self, site: &Site, secret: &str) -> Response {
+        (set_cookie(site, SESSION_COOKIE, secret, SESSION.as_secs()), Redirect::to(self.path())).into_response()
+    }
+}
+
+/// The signed-in person. Anyone else is sent to sign in first.
+pub(super) struct Person(pub(super) Actor);
+
+impl FromRequestParts<Arc<Site>> for Person {
+    type Rejection = Instead;
+
+    async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Instead> {
+        let secret = cookie(site, &parts.headers, SESSION_COOKIE).unwrap_or_default();
+        let next = Next { next: parts.uri.path_and_query().map(ToString::to_string).unwrap_or_default() };
+        let actor = site.registry.authenticate(&secret, Entrance::Browser, "browser");
+        actor.map(Self).map_err(|_| Instead::response(Redirect::to(&next.after("/sign-in"))))
+    }
+}
