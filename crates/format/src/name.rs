@@ -75,7 +75,9 @@ fn check_slug(text: &str, what: &'static str) -> Result<(), InvalidName> {
 }
 
 fn check_user(text: &str) -> Result<(), InvalidName> {
-    let allowed = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b"._-+@".contains(&b);
+    let allowed = |b: u8| {
+        b.is_ascii_lowercase() || b.is_ascii_digit() || b"._-+@".contains(&b) || (b == b'\'' && text.contains('@'))
+    };
     if text.len() <= 254 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.bytes().all(allowed) {
         return Ok(());
     }

@@ -90,6 +90,11 @@ impl Reader {
         self.registry.reader(self.credentials, self.profile.as_ref().map(ProfileName::as_str))
     }
 
+    /// 0 for a caller without a token.
+    pub fn user_id(&self) -> i64 {
+        self.user
+    }
+
     pub fn registry(&self) -> &Registry {
         &self.registry
     }

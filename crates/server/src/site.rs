@@ -22,6 +22,8 @@ pub(crate) struct Site {
     pub(crate) documents: Documents,
     pub(crate) allow_private: Vec<String>,
     pub(crate) sign_ins_by_address: Limit,
+    pub(crate) sign_ins_by_name_and_address: Limit,
+    /// Refills faster than one address may guess, so one stranger cannot keep a person out.
     pub(crate) sign_ins_by_name: Limit,
     pub(crate) registrations: Limit,
     behind_proxy: bool,
@@ -42,7 +44,8 @@ impl Site {
             documents: options.documents.clone(),
             allow_private: options.allow_private.clone(),
             sign_ins_by_address: Limit::new(30, 1),
-            sign_ins_by_name: Limit::new(10, 60),
+            sign_ins_by_name_and_address: Limit::new(10, 60),
+            sign_ins_by_name: Limit::new(50, 10),
             registrations: Limit::new(30, 10),
             behind_proxy: options.behind_proxy,
             follows_host: is_local && options.sso.is_none(),

@@ -96,7 +96,19 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
         Command::Attach(with) => change(with.profile, ProfileChange { attach: with.collections, ..unchanged }),
         Command::Detach(with) => change(with.profile, ProfileChange { detach: with.collections, ..unchanged }),
         Command::Allow(with) => change(with.profile, ProfileChange { allow: with.users, ..unchanged }),
-        Command::Deny(with) => change(with.profile, ProfileChange { deny: with.users, ..unchanged }),
+        Command::Deny(WithUsers { profile, users }) => {
+            let changed = change(profile, ProfileChange { deny: users.clone(), ..unchanged })?;
+            for user in &users {
+                for kept in client.reach(user)?.profiles.iter().filter(|it| it.name == changed.name) {
+                    cx.out.hint(format_args!(
+                        "{user} may still use {}, because: {}.",
+                        kept.name,
+                        joined(&kept.because)
+                    ));
+                }
+            }
+            Ok(changed)
+        }
         Command::List => {
             let row = |it: &Profile| {
                 [it.name.to_string(), it.live_skills.to_string(), joined(&it.collections), it.url.clone(), access(it)]

@@ -1,8 +1,11 @@
+use anyhow::Context as _;
 use jiff::{Span, Timestamp, tz::TimeZone};
 use skillyard_api::{NewToken, Token};
 use skillyard_format::{ProfileName, UserName};
 
 use crate::{Context, DONE, Outcome};
+
+const TIME: &str = "%Y-%m-%d %H:%M UTC";
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -33,7 +36,8 @@ pub(crate) enum Command {
     /// Stop a token from working, at once
     Revoke {
         /// From `token list`
-        id: i64,
+        // Text, because clap would repeat a secret that was given by mistake.
+        id: String,
     },
 }
 
@@ -44,12 +48,16 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
         Command::Create { user, name, expires, profile, read_only } => {
             cx.out.result(
                 &client.create_token(&or_me(user)?, &NewToken { name, expires_at: expires, profile, read_only })?,
-                |issued| cx.out.line(&issued.token),
+                |issued| {
+                    cx.out.line(&issued.token);
+                    if let Some(at) = issued.details.expires_at {
+                        cx.out.hint(format_args!("It expires on {}.", at.strftime(TIME)));
+                    }
+                },
             );
         }
         Command::List { user } => cx.out.result(&client.tokens(&or_me(user)?)?, |list| {
-            let time =
-                |at: Option<Timestamp>| at.map_or("never".into(), |at| at.strftime("%Y-%m-%d %H:%M UTC").to_string());
+            let time = |at: Option<Timestamp>| at.map_or("never".into(), |at| at.strftime(TIME).to_string());
             let row = |it: &Token| {
                 let narrowing = it
                     .profile
@@ -68,6 +76,8 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
             cx.out.table(["ID", "KIND", "LIMITED TO", "EXPIRES", "LAST USED", "NAME"], list.tokens.iter().map(row));
         }),
         Command::Revoke { id } => {
+            let id: i64 =
+                id.parse().context("give the token's ID, a number from `skillyard token list`, and not its secret")?;
             client.revoke_token(id)?;
             cx.out.result(&serde_json::json!({"revoked": id}), |_| cx.out.line(format_args!("Revoked token {id}.")));
         }
@@ -75,6 +85,7 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     DONE
 }
 
-fn from_now(text: &str) -> Result<Timestamp, jiff::Error> {
-    Ok(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_add(text.parse::<Span>()?)?.timestamp())
+fn from_now(text: &str) -> Result<Timestamp, &'static str> {
+    let end = text.parse::<Span>().and_then(|span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_add(span));
+    end.map(|end| end.timestamp()).map_err(|_| "give a length of time, such as 12h, 90d or 1y")
 }

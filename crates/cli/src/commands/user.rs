@@ -80,7 +80,14 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
 }
 
 pub(crate) fn grant(cx: &Context, GrantArgs { user, right, collection, revoke }: GrantArgs) -> Outcome {
-    show(&cx.out, cx.connection.client()?.set_grant(&user, &Grant { collection, right }, !revoke)?)
+    let client = cx.connection.client()?;
+    let changed = client.set_grant(&user, &Grant { collection: collection.clone(), right }, !revoke)?;
+    if revoke {
+        for held in client.reach(&user)?.rights.iter().filter(|it| it.right == right && it.collection == collection) {
+            cx.out.hint(format_args!("{user} may still {right} {collection}, because: {}.", joined(&held.because)));
+        }
+    }
+    show(&cx.out, changed)
 }
 
 pub(crate) fn show(out: &Output, user: User) -> Outcome {

@@ -246,3 +246,15 @@ fn every_rest_operation_has_a_row() {
     }
     assert_eq!(document["components"]["schemas"]["Right"]["enum"], json!(["read", "author", "publish"]));
 }
+
+#[test]
+fn commands_say_what_access_remains_and_never_repeat_a_secret() {
+    let company = Company::start();
+    company.home.ok("profile allow team writers");
+    for command in ["grant author-by-group author team --revoke", "profile deny team author-by-group"] {
+        assert!(company.home.ok(command).err.contains("because: group writers"), "{command}");
+    }
+    let secret = company.token("-u other").0;
+    let ran = company.home.run(&format!("token revoke {secret}"));
+    assert!(ran.code == 1 && ran.err.contains("token list") && !ran.err.contains(&secret), "{}", ran.err);
+}

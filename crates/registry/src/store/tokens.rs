@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use skillyard_api as api;
-use skillyard_format::Digest;
+use skillyard_format::{Digest, ProfileName};
 use sqlx::{Row, any::AnyRow};
 
 use super::{
@@ -120,6 +120,12 @@ pub(crate) async fn get(connection: &mut Connection, id: i64) -> Result<Option<a
     sqlx::query(sql).bind(id).fetch_optional(connection).await?.as_ref().map(decode).transpose()
 }
 
+pub(crate) async fn narrowed_to(connection: &mut Connection, profile: &ProfileName) -> Result<Vec<api::Token>> {
+    let sql = "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id
+               WHERE t.profile = $1 AND t.revoked = 0";
+    sqlx::query(sql).bind(profile.as_str()).fetch_all(connection).await?.iter().map(decode).collect()
+}
+
 /// Gives the token its id.
 pub(crate) async fn insert(
     tx: &mut WriteTx,
@@ -161,17 +167,13 @@ pub(crate) async fn insert_secret(
     Ok(())
 }
 
-/// Marks the secret as used, lets its token live until `expires_at`, and forgets the token's expired secrets.
-pub(crate) async fn spend(
-    tx: &mut WriteTx,
-    _: &MayManageAccount,
-    token: i64,
-    hash: Digest,
-    expires_at: Timestamp,
-) -> Result<()> {
+/// Marks the code or refresh secret as used, with any twin from a double refresh, so that a connection cannot fork.
+///
+/// Also lets the token live until `expires_at`, and forgets its expired secrets.
+pub(crate) async fn spend(tx: &mut WriteTx, _: &MayManageAccount, token: i64, expires_at: Timestamp) -> Result<()> {
     let now = tx.now.as_millisecond();
-    let mark = sqlx::query("UPDATE secrets SET used_at = $1 WHERE hash = $2 AND used_at IS NULL");
-    mark.bind(now).bind(hash.to_string()).execute(tx.connection()).await?;
+    let mark = "UPDATE secrets SET used_at = $1 WHERE token_id = $2 AND purpose <> 'access' AND used_at IS NULL";
+    sqlx::query(mark).bind(now).bind(token).execute(tx.connection()).await?;
     sqlx::query("DELETE FROM secrets WHERE token_id = $1 AND expires_at <= $2")
         .bind(token)
         .bind(now)
@@ -182,6 +184,12 @@ pub(crate) async fn spend(
         .bind(token)
         .execute(tx.connection())
         .await?;
+    Ok(())
+}
+
+pub(crate) async fn narrow(tx: &mut WriteTx, _: &MayManageAccount, id: i64, profile: &ProfileName) -> Result<()> {
+    let update = sqlx::query("UPDATE tokens SET profile = $1 WHERE id = $2");
+    update.bind(profile.as_str()).bind(id).execute(tx.connection()).await?;
     Ok(())
 }
 

@@ -21,7 +21,7 @@ const ACCESS: SignedDuration = SignedDuration::from_hours(1);
 /// A connection ends when it has not been refreshed for this long, and so does a login.
 const IDLE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// After this the person signs in again, which is when a single sign-on provider gets its say.
-const LONGEST: SignedDuration = SignedDuration::from_hours(90 * 24);
+pub(super) const LONGEST: SignedDuration = SignedDuration::from_hours(90 * 24);
 /// Clients refresh one token from several processes at once. Only a later reuse is taken for theft.
 const REUSE_GRACE: SignedDuration = SignedDuration::from_secs(60);
 const MOST_ACCESS_SECRETS: usize = 60;
@@ -159,7 +159,9 @@ impl Registry {
             return change.commit().await.and(Err(Error::Unauthenticated));
         }
         match (audience, Audience::of(&token)) {
-            (Some(Audience::Profile(_)), Audience::AllProfiles) => {}
+            (Some(Audience::Profile(profile)), Audience::AllProfiles) => {
+                store::tokens::narrow(&mut change.tx, &account, token.id, profile).await?;
+            }
             (Some(asked), allowed) if *asked != allowed => return Err(Error::WrongAudience),
             _ => {}
         }
@@ -172,7 +174,9 @@ impl Registry {
 
         let ends = (now + IDLE).min(token.created_at + LONGEST);
         let access_ends = if token.kind == TokenKind::Login { ends } else { ends.min(now + ACCESS) };
-        store::tokens::spend(&mut change.tx, &account, token.id, hash, ends).await?;
+        if used_at.is_none() {
+            store::tokens::spend(&mut change.tx, &account, token.id, ends).await?;
+        }
         let access_token =
             tokens::add_secret(&mut change, &account, token.id, (Purpose::Access, ""), Some(access_ends)).await?;
         let refresh_token = match token.kind {

@@ -14,6 +14,8 @@ const BYTES_PER_READ: u64 = 4 * MIB;
 /// Skills as they were at one moment, in name order. Their files are read a few at a time.
 pub struct Export {
     registry: Arc<Registry>,
+    actor: Actor,
+    collection: CollectionName,
     /// Skill and revision.
     waiting: VecDeque<(i64, u32)>,
     listed: VecDeque<RevisionRow>,
@@ -40,13 +42,20 @@ impl Registry {
                 skills.iter().map(|skill| (skill.id, skill.latest)).collect()
             }
         };
-        Ok(Export { registry: self.clone(), waiting, listed: VecDeque::new() })
+        Ok(Export {
+            registry: self.clone(),
+            actor: actor.clone(),
+            collection: collection.clone(),
+            waiting,
+            listed: VecDeque::new(),
+        })
     }
 }
 
 impl Export {
-    /// The next few skills, or none at the end.
+    /// The next few skills, or none at the end. Losing the right ends an export in progress.
     pub async fn next(&mut self) -> Result<Vec<(SkillName, Files)>> {
+        self.registry.catalog.load().may_read(&self.actor, &self.collection)?;
         let mut connection = self.registry.store.reader().await?;
         if self.listed.is_empty() {
             let wanted: Vec<_> = self.waiting.drain(..self.waiting.len().min(SKILLS_PER_READ)).collect();

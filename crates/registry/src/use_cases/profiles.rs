@@ -66,6 +66,11 @@ impl Registry {
         let admin = change.catalog.admin(actor, "delete a profile")?;
         let id = usable(&change.catalog, actor, name)?.id;
         store::profiles::delete(&mut change.tx, &admin, id).await?;
+        // They would otherwise be good for a later profile of the same name.
+        for token in store::tokens::narrowed_to(change.tx.connection(), name).await? {
+            let account = admin.over_account(change.catalog.user(&token.user)?.id);
+            super::tokens::revoke(&mut change, &account, &token, "its profile was deleted").await?;
+        }
         change.record(Table::Profile, id, Event::ProfileDeleted { profile: name.clone() });
         change.commit().await.map(drop)
     }

@@ -9,6 +9,8 @@ use crate::{
     store::{self, tokens::Purpose},
 };
 
+const TOKEN_NAME: &str = "admin.token";
+
 impl Registry {
     /// The first admin, acting from inside the server's process.
     pub fn operator(&self) -> Actor {
@@ -33,8 +35,10 @@ impl Registry {
                     .await?
             }
         };
-        let token = tokens::blank(&change, &actor.user, TokenKind::Personal, "admin.token", None);
-        let issued = tokens::issue(&mut change, &admin.over_account(id), token, "", (Purpose::Access, "")).await?;
+        let account = admin.over_account(id);
+        tokens::revoke_all(&mut change, &account, |token| token.name == TOKEN_NAME, "replaced").await?;
+        let token = tokens::blank(&change, &actor.user, TokenKind::Personal, TOKEN_NAME, None);
+        let issued = tokens::issue(&mut change, &account, token, "", (Purpose::Access, "")).await?;
         keep(&issued.token).map_err(|error| Error::Internal(format!("cannot save the admin's token: {error}")))?;
         change.commit().await.map(drop)
     }

@@ -7,7 +7,7 @@ use argon2::{
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
 use jiff::SignedDuration;
-use skillyard_api::{NewUser, SignInLink, TokenKind, UserKind};
+use skillyard_api::{NewUser, SignInLink, Token, TokenKind, UserKind};
 use skillyard_format::{Digest, UserName};
 use tokio::sync::Semaphore;
 
@@ -23,10 +23,11 @@ use crate::{
 
 pub const SESSION: SignedDuration = SignedDuration::from_hours(14 * 24);
 pub const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 12..=256;
+const LINK_NAME: &str = "sign-in link";
 const INVITATION: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// The server's own link is printed where logs are kept.
 const OPERATOR_LINK: SignedDuration = SignedDuration::from_mins(30);
-/// How recent a sign-in must be to set a password, so that a session left open cannot be made permanent.
+/// How recent a sign-in must be to change a password or link a provider, so that a session left open cannot be made permanent.
 const FRESH: SignedDuration = SignedDuration::from_mins(15);
 
 /// Each hash takes 19 MiB and a core.
@@ -47,6 +48,12 @@ impl Registry {
     pub async fn create_sign_in_link(&self, actor: &Actor, name: &UserName) -> Result<SignInLink> {
         let mut change = self.begin(actor).await?;
         let admin = change.catalog.admin(actor, "make a sign-in link")?;
+        if tokens::chosen_expiry(&change, actor).is_some() {
+            return Err(Error::Invalid(
+                "a token that expires cannot make a sign-in link, which would outlast it. Use `skillyard login`."
+                    .into(),
+            ));
+        }
         let user = change.catalog.user(name)?.clone();
         if user.kind != UserKind::Person || user.disabled {
             return Err(Error::Invalid(format!(
@@ -54,8 +61,11 @@ impl Registry {
             )));
         }
         let expires_at = change.tx.now + if actor.entrance == Entrance::Server { OPERATOR_LINK } else { INVITATION };
-        let token = tokens::blank(&change, name, TokenKind::Browser, "sign-in link", Some(expires_at));
-        let issued = tokens::issue(&mut change, &admin.over_account(user.id), token, "", (Purpose::Link, "")).await?;
+        let account = admin.over_account(user.id);
+        let is_link = |token: &Token| token.kind == TokenKind::Browser && token.name == LINK_NAME;
+        tokens::revoke_all(&mut change, &account, is_link, "replaced").await?;
+        let token = tokens::blank(&change, name, TokenKind::Browser, LINK_NAME, Some(expires_at));
+        let issued = tokens::issue(&mut change, &account, token, "", (Purpose::Link, "")).await?;
         change.commit().await?;
         Ok(SignInLink { url: format!("{}/sign-in/link/{}", self.public_url, issued.token), expires_at })
     }
@@ -69,7 +79,7 @@ impl Registry {
             (self.clock)(),
         )
         .await?;
-        Ok(secret.ok_or(Error::Unauthenticated)?.token.user)
+        Ok(self.catalog.load().enabled(&secret.ok_or(Error::Unauthenticated)?.token.user)?.name.clone())
     }
 
     /// Gives the session's secret, as the other two ways do.
@@ -107,13 +117,16 @@ impl Registry {
     }
 
     /// A newcomer gets an account with no rights. Groups that name a claim follow the provider's word.
-    pub async fn sign_in_with_provider(&self, identity: &Identity) -> Result<String> {
+    ///
+    /// `session` is the browser's, if it has one: it proves an account to be the person's own.
+    pub async fn sign_in_with_provider(&self, identity: &Identity, session: Option<&Actor>) -> Result<String> {
         self.catch_up().await?;
-        let actor = Actor::proven(name_for(&self.catalog.load(), identity)?, Entrance::Browser);
+        let own = session.filter(|session| self.has_just_signed_in(session)).map(Actor::name);
+        let actor = Actor::proven(name_for(&self.catalog.load(), identity, own)?, Entrance::Browser);
         let (mut change, admin) = (self.begin(&actor).await?, IsAdmin::as_operator());
         let before = change.catalog.clone();
         let user = before.users.get(&actor.user);
-        if name_for(&before, identity)? != actor.user || user.is_some_and(|user| user.disabled) {
+        if name_for(&before, identity, own)? != actor.user || user.is_some_and(|user| user.disabled) {
             return Err(Error::Unauthenticated);
         }
         let id = match user {
@@ -123,7 +136,7 @@ impl Registry {
                     .await?
             }
         };
-        if user.is_none_or(|user| user.provider_id.is_none()) {
+        if user.is_none_or(|user| user.provider_id.as_ref() != Some(&identity.id)) {
             store::access::set_provider_id(&mut change.tx, &admin, id, &identity.id).await?;
             change.record(
                 Table::User,
@@ -151,9 +164,9 @@ impl Registry {
                 PASSWORD_CHARS.end()
             )));
         }
-        let catalog = self.catalog.load_full();
-        let session = actor.token.and_then(|id| catalog.tokens.get(&id)).map(|token| &token.details);
-        if !session.is_some_and(|it| it.kind == TokenKind::Browser && it.created_at + FRESH > (self.clock)()) {
+        // A first password is all that an invited person has to come back with.
+        let is_first = self.catalog.load().acting(actor)?.password_hash.is_none();
+        if actor.entrance != Entrance::Browser || !(is_first || self.has_just_signed_in(actor)) {
             return Err(Error::Invalid("to set a password, sign out and in again first".into()));
         }
         let hash = with_hashing(move || hash(&password)).await??;
@@ -163,20 +176,23 @@ impl Registry {
                 "you sign in through your company's provider, and so have no password here".into(),
             ));
         }
-        let (account, now) = (change.catalog.may_manage_account(actor, &actor.user)?, change.tx.now);
+        let account = change.catalog.may_manage_account(actor, &actor.user)?;
         store::access::set_password_hash(&mut change.tx, &account, &hash).await?;
         change.record(Table::User, account.user_id(), Event::PasswordSet { user: actor.user.clone() });
-        for token in store::tokens::of_user(change.tx.connection(), &account, now).await? {
-            if token.kind == TokenKind::Browser && Some(token.id) != actor.token {
-                tokens::revoke(&mut change, &account, &token, "new password").await?;
-            }
-        }
+        let is_other = |token: &Token| token.kind == TokenKind::Browser && Some(token.id) != actor.token;
+        tokens::revoke_all(&mut change, &account, is_other, "new password").await?;
         change.commit().await.map(drop)
+    }
+
+    fn has_just_signed_in(&self, actor: &Actor) -> bool {
+        let catalog = self.catalog.load();
+        let session = actor.token.and_then(|id| catalog.tokens.get(&id)).map(|token| &token.details);
+        session.is_some_and(|it| it.kind == TokenKind::Browser && it.created_at + FRESH > (self.clock)())
     }
 }
 
-/// An existing account is taken over only if the provider has verified the address, and it is nobody else's there.
-fn name_for(catalog: &Catalog, identity: &Identity) -> Result<UserName> {
+/// An existing account is linked if the person is signed in to it, or the provider vouches for an unclaimed address.
+fn name_for(catalog: &Catalog, identity: &Identity, own: Option<&UserName>) -> Result<UserName> {
     let is_person = |user: &User| user.kind == UserKind::Person;
     if let Some(user) =
         catalog.users.values().find(|user| is_person(user) && user.provider_id.as_ref() == Some(&identity.id))
@@ -187,9 +203,10 @@ fn name_for(catalog: &Catalog, identity: &Identity) -> Result<UserName> {
         identity.email.to_ascii_lowercase().parse().map_err(|error| Error::Invalid(format!("{error}")))?;
     match catalog.users.get(&name) {
         _ if !name.as_str().contains('@') => Err(Error::Invalid("the provider gave no e-mail address".into())),
+        Some(_) if own == Some(&name) => Ok(name),
         Some(user) if !is_person(user) || user.provider_id.is_some() || identity.email_verified != Some(true) => {
             Err(Error::Invalid(format!(
-                "there is an account {name} already, and the provider does not vouch that it is yours. Ask an admin for a sign-in link."
+                "there is an account {name} already, and the provider does not vouch that it is yours. Ask an admin for a sign-in link, and then link single sign-on on your account page."
             )))
         }
         // Rights that are granted to the address later would go to whoever typed it.

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use skillyard_api::{IssuedToken, NewToken, Token, TokenKind, Tokens, UserKind};
 use skillyard_format::{Digest, UserName};
 
-use super::check_note;
+use super::{check_note, connections::LONGEST};
 use crate::{
     Actor, Error, Registry, Result,
     change::Change,
@@ -41,12 +41,10 @@ impl Registry {
                 .filter(|profile| holder.may_use(profile))
                 .ok_or_else(|| Error::not_found("profile", format!("{name} for {user}")))?;
         }
-        // Otherwise whoever holds a short-lived token could make it last for ever.
-        let own_expiry = actor.token.filter(|_| actor.user == *user).and_then(|id| {
-            let own = &change.catalog.tokens.get(&id)?.details;
-            own.expires_at.filter(|_| own.kind == TokenKind::Personal)
-        });
-        let expires_at = new.expires_at.into_iter().chain(own_expiry).min();
+        // A token must not outlast the one that made it, nor keep someone in whom the provider has shut out.
+        let until_next_sign_in = holder.provider_id.as_ref().map(|_| change.tx.now + LONGEST);
+        let expires_at =
+            [new.expires_at, chosen_expiry(&change, actor), until_next_sign_in].into_iter().flatten().min();
         if expires_at.is_some_and(|expiry| expiry <= change.tx.now) {
             return Err(Error::Invalid("the expiry is in the past".into()));
         }
@@ -71,6 +69,12 @@ impl Registry {
         revoke(&mut change, &account, &token, "asked for").await?;
         change.commit().await.map(drop)
     }
+}
+
+/// The expiry that someone gave the actor's token. A login or a session is the person themselves.
+pub(super) fn chosen_expiry(change: &Change<'_>, actor: &Actor) -> Option<Timestamp> {
+    let own = &change.catalog.tokens.get(&actor.token?)?.details;
+    own.expires_at.filter(|_| own.kind == TokenKind::Personal)
 }
 
 /// A token that is not narrowed, and not yet stored.
@@ -124,5 +128,20 @@ pub(super) async fn revoke(
 ) -> Result<()> {
     store::tokens::revoke(&mut change.tx, account, token.id).await?;
     change.record(Table::Token, token.id, Event::TokenRevoked { user: token.user.clone(), reason });
+    Ok(())
+}
+
+pub(super) async fn revoke_all(
+    change: &mut Change<'_>,
+    account: &MayManageAccount,
+    which: impl Fn(&Token) -> bool,
+    reason: &'static str,
+) -> Result<()> {
+    let now = change.tx.now;
+    for token in store::tokens::of_user(change.tx.connection(), account, now).await? {
+        if which(&token) {
+            revoke(change, account, &token, reason).await?;
+        }
+    }
     Ok(())
 }

@@ -8,6 +8,8 @@ use crate::{
 on_both_engines!(
     a_code_is_bound_short_lived_and_ends_the_connection_if_reused,
     a_refresh_token_is_taken_for_stolen_only_after_the_grace,
+    a_double_refresh_does_not_fork_the_connection,
+    a_resource_that_comes_only_with_the_code_narrows_the_token,
     an_unused_registration_expires_and_a_used_one_stays,
 );
 
@@ -30,6 +32,10 @@ async fn redeem(yard: &Yard, client: &OAuthClient, code: &str) -> Result<Exchang
     yard.registry
         .exchange(&client.id, Proof::Code { code, verifier: VERIFIER, redirect_uri: Some(CALLBACK) }, None)
         .await
+}
+
+async fn refresh(yard: &Yard, client: &OAuthClient, tokens: &Exchanged) -> Result<Exchanged, Error> {
+    yard.registry.exchange(&client.id, Proof::Refresh(tokens.refresh_token.as_ref().unwrap()), None).await
 }
 
 fn works(yard: &Yard, tokens: &Exchanged) -> bool {
@@ -62,15 +68,31 @@ async fn a_refresh_token_is_taken_for_stolen_only_after_the_grace(yard: &mut Yar
     yard.pass_hours(2);
     yard.restart().await;
     assert!(!works(yard, &first));
-    let refresh = async |tokens: &Exchanged| {
-        yard.registry.exchange(&client.id, Proof::Refresh(tokens.refresh_token.as_ref().unwrap()), None).await
-    };
+    let refresh = |tokens| refresh(yard, &client, tokens);
     let (second, twin) = tokio::try_join!(refresh(&first), refresh(&first)).unwrap();
     assert!(works(yard, &second) && works(yard, &twin) && second.refresh_token != first.refresh_token);
     yard.pass_seconds(61);
     let third = refresh(&twin).await.unwrap();
     assert!(refresh(&first).await.is_err());
     assert!(!works(yard, &third) && refresh(&third).await.is_err());
+}
+
+async fn a_double_refresh_does_not_fork_the_connection(yard: &mut Yard) {
+    let client = register(yard).await;
+    let first = redeem(yard, &client, &allow(yard, &client).await).await.unwrap();
+    let (second, twin) = tokio::try_join!(refresh(yard, &client, &first), refresh(yard, &client, &first)).unwrap();
+    let third = refresh(yard, &client, &second).await.unwrap();
+    yard.pass_seconds(61);
+    assert!(refresh(yard, &client, &twin).await.is_err() && !works(yard, &third));
+}
+
+async fn a_resource_that_comes_only_with_the_code_narrows_the_token(yard: &mut Yard) {
+    yard.profile("p", &[]).await;
+    let client = register(yard).await;
+    let proof = Proof::Code { code: &allow(yard, &client).await, verifier: VERIFIER, redirect_uri: None };
+    let tokens = yard.registry.exchange(&client.id, proof, Some(&Audience::Profile(name("p")))).await.unwrap();
+    assert!(!works(yard, &tokens));
+    assert!(yard.registry.reader(Credentials::new(Some(&tokens.access_token)), Some("p")).is_ok());
 }
 
 async fn an_unused_registration_expires_and_a_used_one_stays(yard: &mut Yard) {

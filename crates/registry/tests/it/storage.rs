@@ -53,6 +53,7 @@ async fn the_admin_is_created_once_and_can_be_recovered(yard: &mut Yard) {
         .await
         .unwrap();
     let admin = yard.registry.authenticate(&token.recv().unwrap(), Entrance::Cli, "").unwrap();
+    assert!(yard.registry.me(&yard.admin).is_err());
     yard.registry.create_collection(&admin, &name("team")).await.unwrap();
     assert!(!yard.registry.is_untouched().await.unwrap());
 }

@@ -26,6 +26,8 @@ struct Account {
     shortest_password: usize,
     is_saved: bool,
     error: Option<String>,
+    has_provider: bool,
+    all_profiles_url: String,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +42,17 @@ async fn page(site: &Site, actor: &Actor, is_saved: bool, error: Option<String>)
         (site.registry.tokens(actor, actor.name()).await?.tokens, actor.token_id().unwrap_or_default());
     Ok(render(
         status,
-        &Account { user, profiles, tokens, session, shortest_password: *PASSWORD_CHARS.start(), is_saved, error },
+        &Account {
+            user,
+            profiles,
+            tokens,
+            session,
+            shortest_password: *PASSWORD_CHARS.start(),
+            is_saved,
+            error,
+            has_provider: site.sso.is_some(),
+            all_profiles_url: format!("{}/mcp", site.registry.public_url()),
+        },
     ))
 }
 

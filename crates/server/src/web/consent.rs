@@ -122,8 +122,9 @@ fn access(site: &Site, actor: &Actor, audience: &Audience) -> Result<String, Ins
             site.registry.profile(actor, name)?.name
         ),
         Audience::AllProfiles => {
-            let names: Vec<_> =
-                site.registry.profiles(actor)?.profiles.iter().map(|profile| profile.name.to_string()).collect();
+            let mut reached = site.registry.reach(actor, actor.name())?.profiles;
+            reached.retain(|profile| profile.because != ["public"]);
+            let names: Vec<_> = reached.iter().map(|profile| profile.name.to_string()).collect();
             let now = if names.is_empty() { "none".into() } else { names.join(", ") };
             format!("load the released skills of all your profiles (now: {now}), and change nothing")
         }

@@ -83,9 +83,13 @@ impl FromRequestParts<Arc<Site>> for Person {
     type Rejection = Instead;
 
     async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Instead> {
-        let secret = cookie(site, &parts.headers, SESSION_COOKIE).unwrap_or_default();
         let next = Next { next: parts.uri.path_and_query().map(ToString::to_string).unwrap_or_default() };
-        let actor = site.registry.authenticate(&secret, Entrance::Browser, "browser");
-        actor.map(Self).map_err(|_| Instead::response(Redirect::to(&next.after("/sign-in"))))
+        signed_in(site, &parts.headers)
+            .map(Self)
+            .ok_or_else(|| Instead::response(Redirect::to(&next.after("/sign-in"))))
     }
+}
+
+pub(super) fn signed_in(site: &Site, headers: &HeaderMap) -> Option<Actor> {
+    site.registry.authenticate(&cookie(site, headers, SESSION_COOKIE)?, Entrance::Browser, "browser").ok()
 }

@@ -52,8 +52,10 @@ pub(super) async fn with_password(
     Form(typed): Form<Typed>,
 ) -> Page {
     let name = typed.name.trim().to_ascii_lowercase();
-    site.sign_ins_by_address.check(site.address(&parts)).map_err(Instead::too_many)?;
-    site.sign_ins_by_name.check(Digest::of(&name).hex()).map_err(Instead::too_many)?;
+    let (address, who) = (site.address(&parts), Digest::of(&name).hex());
+    site.sign_ins_by_address.check(address.clone()).map_err(Instead::too_many)?;
+    site.sign_ins_by_name_and_address.check(format!("{who} {address}")).map_err(Instead::too_many)?;
+    site.sign_ins_by_name.check(who).map_err(Instead::too_many)?;
     match site.registry.sign_in_with_password(&name, typed.password).await {
         Err(Error::Unauthenticated) => Ok(page(&site, &next, &name, Some("The user name or the password is wrong."))),
         secret => Ok(next.signed_in(&site, &secret?)),
@@ -65,7 +67,7 @@ fn used_up(error: Error) -> Instead {
         Error::Unauthenticated => Instead::message(
             StatusCode::GONE,
             "This link no longer works",
-            "It was used, or it has expired. Ask an admin for a new one.",
+            "It was used, replaced or withdrawn, or it has expired. Ask an admin for a new one.",
         ),
         error => error.into(),
     }

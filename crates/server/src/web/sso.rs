@@ -21,7 +21,7 @@ use skillyard_registry::{Error, Identity};
 use super::{
     State,
     page::{Instead, Page},
-    session::{Next, cookie, set_cookie},
+    session::{Next, cookie, set_cookie, signed_in},
 };
 use crate::site::Site;
 
@@ -140,6 +140,9 @@ impl<'a> Provider<'a> {
             more.extend(claims);
             claims = more;
         }
+        if !claims.contains_key(&self.settings.groups_claim) {
+            tracing::info!("the provider sent no {:?} claim, which counts as no groups", self.settings.groups_claim);
+        }
         let groups = match claims.get(&self.settings.groups_claim) {
             Some(Value::Array(groups)) => groups.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
             one => one.and_then(Value::as_str).map(str::to_owned).into_iter().collect(),
@@ -187,7 +190,7 @@ pub(super) async fn finish(site: State, Query(returned): Query<Returned>, parts:
         flow.ok_or_else(|| refused("this sign-in was not started in this browser, or took too long. Start again."))?;
     let code = returned.code.ok_or_else(|| refused("the provider did not let you in"))?;
     let identity = Provider::discover(&site).await?.identity(code, &nonce, verifier).await?;
-    match site.registry.sign_in_with_provider(&identity).await {
+    match site.registry.sign_in_with_provider(&identity, signed_in(&site, &parts.headers).as_ref()).await {
         Err(Error::Unauthenticated) => Err(refused("your account is disabled. Ask an admin.")),
         secret => Ok((set_cookie(&site, FLOW_COOKIE, "", 0), Next { next }.signed_in(&site, &secret?)).into_response()),
     }

@@ -288,3 +288,14 @@ fn the_answer_is_the_same_with_the_layer_and_without_it() {
         "both sides must be exercised: {bent_hits:?} hits, {refusals:?} refusals"
     );
 }
+
+#[tokio::test]
+async fn a_cached_search_is_not_shared_between_users() {
+    let test = TestApp::start().await;
+    test.rest("POST", "/users", json!({"name": "other", "admin": true})).await;
+    let other = test.rest("POST", "/users/other/tokens", json!({})).await;
+    let search = Rpc::new(MODERN, "tools/call", json!({"name": "find_skills", "arguments": {"query": "layoffs"}}));
+    for (token, is_hit) in [(&*test.token, false), (&test.token, true), (other["token"].as_str().unwrap(), false)] {
+        assert_eq!(search.clone().token(token).send(&test.app).await.is_hit(), is_hit);
+    }
+}

@@ -64,6 +64,8 @@ pub(super) struct Repeatable {
 enum Basis<'a> {
     Release(&'a Arc<Release>),
     View,
+    /// The view too, but kept for each user, since a hit would tell what a colleague has looked for.
+    Search,
 }
 
 impl Repeatable {
@@ -105,8 +107,9 @@ impl Repeatable {
                 key.extend([release.key, release.revision.into()].into_iter().flat_map(i64::to_le_bytes));
                 Some(release.clone())
             }
-            Basis::View => {
+            Basis::View | Basis::Search => {
                 key.push(1 + u8::from(view.lists_skill_tools()));
+                key.extend(if matches!(basis, Basis::Search) { reader.user_id() } else { 0 }.to_le_bytes());
                 key.extend(view.shelves().iter().flat_map(|shelf| shelf.generation().to_le_bytes()));
                 None
             }
@@ -136,7 +139,7 @@ fn basis<'a>(read: &Read<'_>, view: &'a View) -> Option<Basis<'a>> {
             match Call::parse(params.name?, &mut serde_json::Deserializer::from_str(params.arguments.unwrap_or("{}")))?
                 .ok()?
             {
-                Call::Find(_) => return Some(Basis::View),
+                Call::Find(_) => return Some(Basis::Search),
                 Call::Skill(tool) => view.by_tool(tool),
                 Call::Load(load) => view.by_id(&load.skill),
                 Call::ReadFile(file) => view
