@@ -48,9 +48,13 @@ impl Connection {
     }
 
     pub(crate) fn url(&self) -> Result<Url> {
-        match (given(&self.server_url), self.known()?.into_iter().next()) {
+        self.url_among(&self.known()?)
+    }
+
+    fn url_among(&self, known: &[(Url, Option<String>)]) -> Result<Url> {
+        match (given(&self.server_url), known.first()) {
             (Some(url), _) => web_url(url).map_err(|error| anyhow!("SKILLYARD_URL: {error}")),
-            (None, Some((url, _))) => Ok(url),
+            (None, Some((url, _))) => Ok(url.clone()),
             (None, None) if self.data.is_none() && given(&self.secret).is_some() => Ok(DEFAULT_URL.parse()?),
             (None, None) => bail!(
                 "no server is running on {}. Start one with `skillyard serve`, or name one: `skillyard login URL`.",
@@ -60,15 +64,15 @@ impl Connection {
     }
 
     pub(crate) fn client(&self) -> Result<Client> {
-        let url = self.url()?;
-        let token =
-            match given(&self.secret) {
-                Some(token) => token.to_owned(),
-                // A stored token goes to the server that issued it, and nowhere else.
-                None => self.known()?.into_iter().find_map(|(own, token)| token.filter(|_| own == url)).with_context(
-                    || format!("there is no token for {url}. Set SKILLYARD_TOKEN, or run `skillyard login {url}`."),
-                )?,
-            };
+        let known = self.known()?;
+        let url = self.url_among(&known)?;
+        let token = match given(&self.secret) {
+            Some(token) => token.to_owned(),
+            // A stored token goes to the server that issued it, and nowhere else.
+            None => known.into_iter().find_map(|(own, token)| token.filter(|_| own == url)).with_context(|| {
+                format!("there is no token for {url}. Set SKILLYARD_TOKEN, or run `skillyard login {url}`.")
+            })?,
+        };
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             bail!("the token holds spaces or other stray characters. Copy it again.");
         }

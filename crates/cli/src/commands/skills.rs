@@ -2,7 +2,10 @@ use serde_json::json;
 use skillyard_api::{FileQuery, RevisionQuery, Skill, SkillDetails, SkillQuery, SkillStatus};
 use skillyard_format::{CollectionName, SkillId, SkillPath, limits::readable};
 
-use crate::{Context, DONE, Outcome, output::Output};
+use crate::{
+    Context, DONE, Outcome,
+    output::{Output, minute},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct ListArgs {
@@ -112,7 +115,7 @@ fn describe(out: &Output, SkillDetails { skill, loads, revision, .. }: &SkillDet
     field("Owner", skill.owner.to_string());
     field("Tool", skill.tool_name.clone());
     field("Loads", loads.to_string());
-    let when = revision.created_at.strftime("%Y-%m-%d %H:%M UTC");
+    let when = minute(revision.created_at);
     field("Revision", format!("{}, by {} ({}), {when}", revision.number, revision.author, revision.route));
     if !revision.message.is_empty() {
         field("Message", revision.message.clone());

@@ -3,9 +3,7 @@ use jiff::{Span, Timestamp, tz::TimeZone};
 use skillyard_api::{NewToken, Token};
 use skillyard_format::{ProfileName, UserName};
 
-use crate::{Context, DONE, Outcome};
-
-const TIME: &str = "%Y-%m-%d %H:%M UTC";
+use crate::{Context, DONE, Outcome, output::minute};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -51,13 +49,13 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
                 |issued| {
                     cx.out.line(&issued.token);
                     if let Some(at) = issued.details.expires_at {
-                        cx.out.hint(format_args!("It expires on {}.", at.strftime(TIME)));
+                        cx.out.hint(format_args!("It expires on {}.", minute(at)));
                     }
                 },
             );
         }
         Command::List { user } => cx.out.result(&client.tokens(&or_me(user)?)?, |list| {
-            let time = |at: Option<Timestamp>| at.map_or("never".into(), |at| at.strftime(TIME).to_string());
+            let time = |at: Option<Timestamp>| at.map_or("never".into(), minute);
             let row = |it: &Token| {
                 let narrowing = it
                     .profile

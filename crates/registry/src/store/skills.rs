@@ -92,6 +92,14 @@ pub(crate) async fn named(
     look_up(connection, sql, collection, names).await
 }
 
+pub(crate) async fn get(
+    connection: &mut Connection,
+    collection: &Collection,
+    name: &SkillName,
+) -> Result<Option<SkillRow>> {
+    Ok(named(connection, collection, std::slice::from_ref(name)).await?.pop())
+}
+
 /// The skills that asked for one of these names, and were given another.
 pub(crate) async fn renamed_from(
     connection: &mut Connection,

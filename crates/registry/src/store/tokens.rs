@@ -60,6 +60,16 @@ fn decode(row: &AnyRow) -> Result<api::Token> {
     })
 }
 
+/// Tokens that are not revoked.
+macro_rules! select_tokens {
+    ($rest:literal) => {
+        concat!(
+            "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id WHERE t.revoked = 0 AND ",
+            $rest
+        )
+    };
+}
+
 /// Secrets that are neither revoked nor expired at `$1`, with their tokens.
 macro_rules! select_secrets {
     ($rest:literal) => {
@@ -103,8 +113,7 @@ pub(crate) async fn of_user(
     account: &MayManageAccount,
     now: Timestamp,
 ) -> Result<Vec<api::Token>> {
-    let sql = "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id
-               WHERE t.user_id = $1 AND t.revoked = 0 AND (t.expires_at IS NULL OR t.expires_at > $2) ORDER BY t.id";
+    let sql = select_tokens!("t.user_id = $1 AND (t.expires_at IS NULL OR t.expires_at > $2) ORDER BY t.id");
     sqlx::query(sql)
         .bind(account.user_id())
         .bind(now.as_millisecond())
@@ -116,13 +125,12 @@ pub(crate) async fn of_user(
 }
 
 pub(crate) async fn get(connection: &mut Connection, id: i64) -> Result<Option<api::Token>> {
-    let sql = "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id WHERE t.id = $1 AND t.revoked = 0";
+    let sql = select_tokens!("t.id = $1");
     sqlx::query(sql).bind(id).fetch_optional(connection).await?.as_ref().map(decode).transpose()
 }
 
 pub(crate) async fn narrowed_to(connection: &mut Connection, profile: &ProfileName) -> Result<Vec<api::Token>> {
-    let sql = "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id
-               WHERE t.profile = $1 AND t.revoked = 0";
+    let sql = select_tokens!("t.profile = $1");
     sqlx::query(sql).bind(profile.as_str()).fetch_all(connection).await?.iter().map(decode).collect()
 }
 

@@ -147,8 +147,7 @@ impl Registry {
                 .ok_or(Error::Unauthenticated)
         };
         // Looked up first without the log's lock, which a stranger's guesses must not hold.
-        let seen =
-            proven(store::tokens::find_secret(&mut *self.store.reader().await?, hash, purpose, (self.clock)()).await?)?;
+        let seen = proven(self.find_secret(hash, purpose).await?)?;
         let actor = Actor::proven(seen.token.user, Entrance::OAuth);
         let mut change = self.begin(&actor).await?;
         let (account, now) = (change.catalog.may_manage_account(&actor, &actor.user)?, change.tx.now);
@@ -191,13 +190,7 @@ impl Registry {
     /// A client gives up its connection, by either of its tokens. An unknown one is no error.
     pub async fn end_connection(&self, client_id: &str, secret: &str) -> Result<()> {
         for purpose in [Purpose::Refresh, Purpose::Access] {
-            let found = store::tokens::find_secret(
-                &mut *self.store.reader().await?,
-                Digest::of(secret),
-                purpose,
-                (self.clock)(),
-            )
-            .await?;
+            let found = self.find_secret(Digest::of(secret), purpose).await?;
             let Some(Secret { token, .. }) =
                 found.filter(|found| found.client_id == client_id && !client_id.is_empty())
             else {

@@ -52,10 +52,7 @@ impl Registry {
             };
             let mut change = self.begin(actor).await?;
             let may = collections::open_for_drafts(&mut change, actor, &id.collection).await?;
-            let existing =
-                store::skills::named(change.tx.connection(), &may.collection, std::slice::from_ref(&id.name))
-                    .await?
-                    .pop();
+            let existing = store::skills::get(change.tx.connection(), &may.collection, &id.name).await?;
             if existing.as_ref().map(|row| row.latest) != seen.map(|row| row.latest) {
                 continue;
             }
@@ -75,9 +72,7 @@ impl Registry {
 
     async fn latest(&self, id: &SkillId) -> Result<Option<SkillRow>> {
         let Some(collection) = self.catalog.load().collections.get(&id.collection).cloned() else { return Ok(None) };
-        Ok(store::skills::named(&mut *self.store.reader().await?, &collection, std::slice::from_ref(&id.name))
-            .await?
-            .pop())
+        store::skills::get(&mut *self.store.reader().await?, &collection, &id.name).await
     }
 
     async fn plan(

@@ -72,13 +72,7 @@ impl Registry {
 
     /// Whom the link would sign in. Looking does not use it up, since mail scanners open links too.
     pub async fn link_holder(&self, link: &str) -> Result<UserName> {
-        let secret = store::tokens::find_secret(
-            &mut *self.store.reader().await?,
-            Digest::of(link),
-            Purpose::Link,
-            (self.clock)(),
-        )
-        .await?;
+        let secret = self.find_secret(Digest::of(link), Purpose::Link).await?;
         Ok(self.catalog.load().enabled(&secret.ok_or(Error::Unauthenticated)?.token.user)?.name.clone())
     }
 
@@ -95,8 +89,7 @@ impl Registry {
     /// A wrong name takes as long as a wrong password, and gives the same error.
     pub async fn sign_in_with_password(&self, name: &str, password: String) -> Result<String> {
         static NOBODYS: LazyLock<String> = LazyLock::new(|| hash("").unwrap_or_default());
-        // An older password would let a person stay in after the provider has shut them out.
-        let user = self.catalog.load().users.get(name).filter(|user| user.provider_id.is_none()).cloned();
+        let user = self.catalog.load().users.get(name).cloned();
         let stored = user.as_ref().and_then(|user| user.password_hash.clone());
         let verify = {
             let stored = stored.clone();

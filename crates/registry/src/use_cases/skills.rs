@@ -93,6 +93,6 @@ impl Registry {
 }
 
 pub(super) async fn find(connection: &mut Connection, collection: &Collection, name: &SkillName) -> Result<SkillRow> {
-    let found = store::skills::named(connection, collection, std::slice::from_ref(name)).await?.pop();
+    let found = store::skills::get(connection, collection, name).await?;
     found.ok_or_else(|| Error::not_found("skill", format!("{}/{name}", collection.name())))
 }

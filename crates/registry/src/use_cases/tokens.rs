@@ -9,7 +9,10 @@ use crate::{
     credentials::new_secret,
     event::{Event, Table},
     rights::MayManageAccount,
-    store::{self, tokens::Purpose},
+    store::{
+        self,
+        tokens::{Purpose, Secret},
+    },
 };
 
 pub(super) const NAME_CHARS: usize = 100;
@@ -68,6 +71,11 @@ impl Registry {
         let (account, token) = allowed.ok_or_else(|| Error::not_found("token", id))?;
         revoke(&mut change, &account, &token, "asked for").await?;
         change.commit().await.map(drop)
+    }
+
+    /// Without the log's lock, so a change that uses the secret up must look again.
+    pub(super) async fn find_secret(&self, hash: Digest, purpose: Purpose) -> Result<Option<Secret>> {
+        store::tokens::find_secret(&mut *self.store.reader().await?, hash, purpose, (self.clock)()).await
     }
 }
 
