@@ -29,13 +29,12 @@ pub(crate) struct Args {
     /// The size of SKILL.md, and of each of the ten other files
     #[arg(long, default_value_t = 20, value_parser = value_parser!(u16).range(1..=1000), value_name = "N")]
     kib: u16,
-    /// The same seed gives the same text
-    #[arg(long, default_value_t = 1, value_name = "S")]
-    seed: u64,
+    #[command(flatten)]
+    seed: crate::generate::Seed,
 }
 
 pub(crate) fn run(args: &Args) -> Result<bool> {
-    let work = tempfile::Builder::new().prefix("skillyard-bench-").tempdir()?;
+    let work = crate::process::scratch()?;
     let skillyard = args.program.setup(work.path(), None)?.start()?;
     let (mut web, admin) = (Web::connect(skillyard.address())?, Some(skillyard.admin_token()));
     let (id, last) = (format!("{COLLECTION}/long"), args.revisions.to_string());
@@ -95,7 +94,7 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     let page = web.path(link.as_str().context("the answer has no link")?)?.to_owned();
     let sign_in = web.json("POST", "/api/v1/users/admin/link", admin, &json!({}))?;
     let cookie = web.sign_in(sign_in["url"].as_str().context("the link has no url")?)?;
-    let shown = typical(|| web.page(&page, &cookie))?;
+    let shown = typical(|| web.exchange("GET", &page, &format!("cookie: {cookie}\r\n"), ""))?;
     let verified = typical(|| skillyard.run(&["audit", "verify"]))?;
     println!(
         "Saving an edit, with lint: {}. The confirmation page: {}. `audit verify`: {}.",
@@ -110,7 +109,7 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
 fn write_history(skillyard: &Skillyard, id: &str, args: &Args) -> Result<Duration> {
     let (mut web, admin) = (Web::connect(skillyard.address())?, Some(skillyard.admin_token()));
     let (path, text) =
-        (format!("/api/v1/skills/{id}"), |n| generate::markdown(usize::from(args.kib) << 10, args.seed + n));
+        (format!("/api/v1/skills/{id}"), |n| generate::markdown(usize::from(args.kib) << 10, args.seed.seed + n));
     skillyard.run(&["collection", "create", COLLECTION])?;
     let mut lines: Vec<_> = text(0).lines().map(str::to_owned).collect();
     web.json("POST", &path, admin, &json!({"description": "A skill with a long history.", "body": lines.join("\n")}))?;

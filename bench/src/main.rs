@@ -1,12 +1,9 @@
 //! Benchmarks that drive the `skillyard` program as a user would.
 
 mod client;
-mod gateway;
 mod generate;
 mod history;
-mod import;
 mod interrupt;
-mod pages;
 mod process;
 mod reads;
 mod relevance;
@@ -14,8 +11,7 @@ mod report;
 mod scale;
 mod search;
 mod servers;
-mod sync;
-mod upstreams;
+mod survey;
 mod usage;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -41,20 +37,12 @@ enum Command {
     Generate(generate::Args),
     /// Compare server CPU per read with rmcp's own skills server and a fixed-bytes floor
     Reads(reads::Args),
-    /// Time a large import against git, then everyday work on that catalog
-    Import(import::Args),
+    /// Time every feature through every interface, each beside its floor
+    Survey(survey::Args),
     /// Compare starting, memory, one edit and tail latency with rmcp's server, on a large catalog
     Scale(scale::Args),
     /// Time history, diff, blame and review on a skill with many revisions
     History(history::Args),
-    /// Time every page of the dashboard on a large registry
-    Pages(pages::Args),
-    /// Time the gateway's start, and what it adds to a load
-    Gateway(gateway::Args),
-    /// Time sync and the install indexes
-    Sync(sync::Args),
-    /// Time sources and connectors
-    Upstreams(upstreams::Args),
     /// Measure how often a search misses the skill that a real prompt was written for
     Relevance(relevance::Args),
     #[command(hide = true)]
@@ -79,13 +67,9 @@ fn run(command: Command) -> Result<bool> {
     match command {
         Command::Generate(args) => generate::run(&args).map(|()| true),
         Command::Reads(args) => interrupt::watch().and_then(|()| reads::run(&args)),
-        Command::Import(args) => interrupt::watch().and_then(|()| import::run(&args)),
+        Command::Survey(args) => interrupt::watch().and_then(|()| survey::run(&args)),
         Command::Scale(args) => interrupt::watch().and_then(|()| scale::run(&args)),
         Command::History(args) => interrupt::watch().and_then(|()| history::run(&args)),
-        Command::Pages(args) => interrupt::watch().and_then(|()| pages::run(&args)),
-        Command::Gateway(args) => interrupt::watch().and_then(|()| gateway::run(&args)),
-        Command::Sync(args) => interrupt::watch().and_then(|()| sync::run(&args)),
-        Command::Upstreams(args) => interrupt::watch().and_then(|()| upstreams::run(&args)),
         Command::Relevance(args) => interrupt::watch().and_then(|()| relevance::run(&args)),
         Command::Peer { catalog } => servers::peer::serve(&catalog).map(|()| true),
         Command::Floor => servers::floor::serve().map(|()| true),

@@ -34,6 +34,10 @@ pub(crate) fn isolated(program: impl AsRef<OsStr>, core: Option<usize>, prefix: 
     command
 }
 
+pub(crate) fn scratch() -> Result<tempfile::TempDir> {
+    Ok(tempfile::Builder::new().prefix("skillyard-bench-").tempdir()?)
+}
+
 pub(crate) fn pin_self(core: usize) -> Result<()> {
     run(Command::new("taskset").args(["-a", "-p", "-c", &core.to_string(), &std::process::id().to_string()])).map(drop)
 }
@@ -121,7 +125,7 @@ impl Process {
                 return Ok((status, peak));
             }
             ensure!(start.elapsed() < PATIENCE, "a command did not end within {PATIENCE:?}");
-            thread::sleep(POLL);
+            thread::sleep(POLL.min(start.elapsed() / 50));
             peak = usage::memory(self.pid()).map_or(peak, |memory| memory.peak);
         }
     }

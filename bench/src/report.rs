@@ -56,11 +56,13 @@ pub(crate) fn verdict(is_met: bool) -> &'static str {
 
 pub(crate) const ROUNDS: usize = 15;
 
+pub(crate) fn once<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<Duration> {
+    let start = std::time::Instant::now();
+    work().map(|_| start.elapsed())
+}
+
 /// The median time that the work takes.
 pub(crate) fn typical<T>(mut work: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<Duration> {
-    let timed = |_| {
-        let start = std::time::Instant::now();
-        work().map(|_| start.elapsed().as_secs_f64())
-    };
-    Ok(Duration::from_secs_f64(median(&(0..ROUNDS).map(timed).collect::<anyhow::Result<Vec<_>>>()?)))
+    let seconds = (0..ROUNDS).map(|_| once(&mut work).map(|took| took.as_secs_f64()));
+    Ok(Duration::from_secs_f64(median(&seconds.collect::<anyhow::Result<Vec<_>>>()?)))
 }

@@ -28,15 +28,14 @@ pub(crate) struct Args {
     program: Program,
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(1..), value_name = "N")]
     skills: u32,
-    /// The same seed gives the same skills
-    #[arg(long, default_value_t = 1, value_name = "S")]
-    seed: u64,
+    #[command(flatten)]
+    seed: crate::generate::Seed,
 }
 
 pub(crate) fn run(args: &Args) -> Result<bool> {
-    let (work, count) = (tempfile::Builder::new().prefix("skillyard-bench-").tempdir()?, args.skills as usize);
+    let (work, count) = (process::scratch()?, args.skills as usize);
     let (root, setup) = (work.path().join("catalog"), args.program.setup(work.path(), Some(1))?);
-    let names = generate::skills(&root.join(COLLECTION), count, args.seed)?.names;
+    let names = generate::skills(&root.join(COLLECTION), count, args.seed.seed)?.names;
     let mut skillyard = setup.start()?;
     skillyard.import(&root, count, "created")?;
     skillyard.publish(COLLECTION, count)?;
@@ -44,7 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     usage::wait_until_idle(skillyard.pid())?;
     process::pin_self(0)?;
 
-    let start_peer = || Server::of_our_own(1, &["peer".as_ref(), root.as_ref()]);
+    let start_peer = || Server::of_our_own(Some(1), &["peer".as_ref(), root.as_ref()]);
     let mut starts = [Vec::new(), Vec::new()];
     for _ in 0..ROUNDS {
         skillyard.stop()?;
@@ -52,7 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
         usage::wait_until_idle(skillyard.pid())?;
         timed(&mut starts[1], start_peer)?;
     }
-    let (peer, floor) = (start_peer()?, Server::of_our_own(1, &["floor".as_ref()])?);
+    let (peer, floor) = (start_peer()?, Server::of_our_own(Some(1), &["floor".as_ref()])?);
     let ours = skillyard.endpoint(&token);
     let theirs = Endpoint { address: peer.address, token: None, ..ours.clone() };
     let mut memory = [0.0; 2];

@@ -50,11 +50,19 @@ pub(crate) struct Call {
 impl Call {
     pub(crate) fn list(cursor: Option<&str>) -> Self {
         let params = cursor.map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
-        Self { method: "skills/list", params, name: None }
+        Self::plain("skills/list", params)
+    }
+
+    pub(crate) fn plain(method: &'static str, params: Value) -> Self {
+        Self { method, params, name: None }
+    }
+
+    pub(crate) fn prompt(name: &str) -> Self {
+        Self { method: "prompts/get", params: json!({"name": name}), name: Some(name.into()) }
     }
 
     pub(crate) fn get(uri: &str) -> Self {
-        Self { method: "skills/get", params: json!({"uri": uri}), name: None }
+        Self::plain("skills/get", json!({"uri": uri}))
     }
 
     pub(crate) fn read(uri: &str) -> Self {

@@ -1,6 +1,9 @@
-//! REST calls, pages and forms, for the steps that come before a measurement.
+//! REST calls, pages and forms.
 
-use std::net::SocketAddr;
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -46,10 +49,18 @@ impl Web {
         Ok(answer.header("set-cookie").and_then(|cookie| cookie.split(';').next()).context("no cookie was set")?.into())
     }
 
-    pub(crate) fn page(&mut self, path: &str, cookie: &str) -> Result<()> {
-        let answer = self.send("GET", path, &format!("cookie: {cookie}\r\n"), "")?;
-        ensure!(answer.status == 200, "a page got {answer}");
-        Ok(())
+    /// How long the answer took, and its length. It must be no redirect.
+    pub(crate) fn exchange(
+        &mut self,
+        method: &str,
+        path: &str,
+        headers: &str,
+        body: &str,
+    ) -> Result<(Duration, usize)> {
+        let start = Instant::now();
+        let answer = self.send(method, path, headers, body)?;
+        ensure!(answer.status < 300, "{path} got {answer}");
+        Ok((start.elapsed(), answer.body.len()))
     }
 
     fn send(&mut self, method: &str, path: &str, headers: &str, body: &str) -> Result<Response<'_>> {

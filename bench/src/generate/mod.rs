@@ -28,9 +28,15 @@ pub(crate) struct Args {
     /// How many skills to write
     #[arg(long, default_value_t = 200, value_name = "N")]
     skills: usize,
+    #[command(flatten)]
+    seed: Seed,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Seed {
     /// The same seed gives the same skills
     #[arg(long, default_value_t = 1, value_name = "S")]
-    seed: u64,
+    pub(crate) seed: u64,
 }
 
 #[derive(Default)]
@@ -47,7 +53,7 @@ impl std::fmt::Display for Generated {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    println!("{}", skills(&args.dir, args.skills, args.seed)?);
+    println!("{}", skills(&args.dir, args.skills, args.seed.seed)?);
     Ok(())
 }
 

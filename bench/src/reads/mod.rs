@@ -38,9 +38,8 @@ pub(crate) struct Args {
     /// Take up to N real skills from this folder, instead of generating them
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// The same seed gives the same skills
-    #[arg(long, default_value_t = 1, value_name = "S")]
-    seed: u64,
+    #[command(flatten)]
+    seed: crate::generate::Seed,
     /// How many users to rotate over. If there are several, each gets a token through OAuth
     #[arg(long, default_value_t = 1, value_parser = value_parser!(u16).range(1..=10_000), value_name = "N")]
     users: u16,
@@ -67,12 +66,12 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<bool> {
     ensure!(args.server_core != args.load_core, "the servers and the load need different cores");
     ensure!(args.profiles <= args.users, "each profile needs a user: give --users {} or more", args.profiles);
-    let work = tempfile::Builder::new().prefix("skillyard-bench-").tempdir()?;
+    let work = process::scratch()?;
     let setup = args.program.setup(work.path(), Some(args.server_core))?;
     eprintln!("Preparing the servers");
     let catalog = match &args.source {
-        Some(source) => Catalog::real(work.path(), &setup, source, args.skills.into(), args.seed)?,
-        None => Catalog::generated(work.path(), args.skills.into(), args.seed)?,
+        Some(source) => Catalog::real(work.path(), &setup, source, args.skills.into(), args.seed.seed)?,
+        None => Catalog::generated(work.path(), args.skills.into(), args.seed.seed)?,
     };
     let skillyard = setup.start()?;
     skillyard.import(&catalog.root, catalog.skills.len(), "created")?;
@@ -84,8 +83,8 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     if args.rollout {
         audience.split_by_a_rollout(&skillyard, &catalog)?;
     }
-    let peer = Server::of_our_own(args.server_core, &["peer".as_ref(), catalog.root.as_ref()])?;
-    let floor = Server::of_our_own(args.server_core, &["floor".as_ref()])?;
+    let peer = Server::of_our_own(Some(args.server_core), &["peer".as_ref(), catalog.root.as_ref()])?;
+    let floor = Server::of_our_own(Some(args.server_core), &["floor".as_ref()])?;
     process::pin_self(args.load_core)?;
     usage::wait_until_idle(skillyard.pid())?;
 

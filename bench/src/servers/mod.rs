@@ -26,8 +26,8 @@ pub(crate) struct Server {
 
 impl Server {
     /// Starts one of this program's hidden subcommands.
-    pub(crate) fn of_our_own(core: usize, arguments: &[&OsStr]) -> Result<Self> {
-        let mut command = process::isolated(std::env::current_exe()?, Some(core), "SKILLYARD_");
+    pub(crate) fn of_our_own(core: Option<usize>, arguments: &[&OsStr]) -> Result<Self> {
+        let mut command = process::isolated(std::env::current_exe()?, core, "SKILLYARD_");
         Ok(Self::start(command.args(arguments))?.0)
     }
 

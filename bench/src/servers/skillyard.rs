@@ -60,9 +60,13 @@ impl Setup {
     /// Inherited settings could point the program at someone's real server or database.
     fn command(&self, core: Option<usize>) -> Command {
         let mut command = process::isolated(&self.program, core, "SKILLYARD_");
-        command.env("SKILLYARD_DATA", &self.data).env("SKILLYARD_HOME", self.data.with_extension("home"));
+        command.env("SKILLYARD_DATA", &self.data).env("SKILLYARD_HOME", self.home());
         command.env("NO_PROXY", "127.0.0.1").envs(self.database_url.iter().map(|url| ("SKILLYARD_DATABASE_URL", url)));
         command
+    }
+
+    pub(crate) fn home(&self) -> PathBuf {
+        self.data.with_extension("home")
     }
 
     /// For a second server, on SQLite.
@@ -134,10 +138,6 @@ impl Skillyard {
 
     pub(crate) fn publish(&self, target: &str, count: usize) -> Result<Finished> {
         expect_skills(self.run(&["publish", target, "--json"])?, count, "published")
-    }
-
-    pub(crate) fn list(&self, count: usize) -> Result<Finished> {
-        expect_skills(self.run(&["list", COLLECTION, "--json"])?, count, "live")
     }
 
     pub(crate) fn export(&self, collection: &str, out: &Path) -> Result<Finished> {
