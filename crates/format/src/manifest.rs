@@ -30,11 +30,7 @@ impl FileEntry {
 
     /// Whether a client would need the file on its disk in order to run it.
     pub fn is_script(&self) -> bool {
-        const EXTENSIONS: [&str; 12] = ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "ps1", "bat"];
-        let path = self.path.as_str();
-        self.executable
-            || path.starts_with("scripts/")
-            || path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+        self.executable || crate::risk::is_script(self.path.as_str(), &crate::File::plain(""))
     }
 }
 

@@ -14,7 +14,8 @@ const PLAIN_VARIABLES: &str =
 const KEPT_BYTES: usize = 300;
 
 pub(crate) struct Child {
-    process: tokio::process::Child,
+    _group: Group,
+    _process: tokio::process::Child,
     said: Arc<Mutex<Vec<u8>>>,
 }
 
@@ -29,11 +30,8 @@ impl Child {
             (Command::new(program), PLAIN_VARIABLES.split(' ').chain(variables.iter().map(String::as_str)));
         command.args(words.iter().skip(1)).current_dir(folder).env_clear();
         command.envs(passed.filter_map(|name| Some((name, std::env::var_os(name)?))));
-        #[cfg(unix)]
-        command.process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        let mut process =
-            command.spawn().map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
+        let (mut process, group) =
+            Group::spawn(&mut command).map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
         let pipes = process.stdout.take().zip(process.stdin.take()).zip(process.stderr.take());
         let (((output, input), mut errors), said) =
             (pipes.ok_or(io::ErrorKind::BrokenPipe)?, Arc::<Mutex<Vec<u8>>>::default());
@@ -47,7 +45,7 @@ impl Child {
                 kept.drain(..surplus);
             }
         });
-        Ok((Self { process, said }, output, input))
+        Ok((Self { _group: group, _process: process, said }, output, input))
     }
 
     /// The end of its standard error.
@@ -56,10 +54,25 @@ impl Child {
     }
 }
 
-impl Drop for Child {
+/// A program and whatever it starts, which all end when this is dropped.
+pub struct Group(Option<u32>);
+
+impl Group {
+    /// With pipes for its input and both outputs.
+    pub fn spawn(command: &mut Command) -> io::Result<(tokio::process::Child, Self)> {
+        #[cfg(unix)]
+        command.process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        let child = command.spawn()?;
+        let group = Self(child.id());
+        Ok((child, group))
+    }
+}
+
+impl Drop for Group {
     fn drop(&mut self) {
         #[cfg(unix)]
-        if let Some(group) = self.process.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+        if let Some(group) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
             let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
         }
     }

@@ -93,30 +93,38 @@ impl Home {
 
     /// Where a fresh entry stands. If it is not what was approved, that approval ends here.
     pub fn weigh(&self, skill: &SkillRef, entry: Entry) -> Result<Offer> {
-        self.change(skill, |record| {
-            if !record.is_about(&entry) {
-                record.revoke();
-            }
-            let trust = self.server(&skill.label)?.trust;
-            let statement = trust.map(|trust| self.check_signature(&skill.label, trust, &entry, record)).transpose()?;
-            let is_vouched_for =
-                statement.as_ref().zip(trust).is_some_and(|(it, trust)| it.approvals > 0 || trust.unreviewed);
-            let standing = match &record.entry {
-                _ if record.load => Standing::Approved,
-                _ if is_vouched_for && !record.is_barred && !record.was_withdrawn => Standing::Signed,
-                Some(_) => Standing::Changed,
-                None => Standing::New,
-            };
-            Ok(Offer {
-                skill: skill.clone(),
-                entry,
-                standing,
-                may_run: record.run,
-                before: record.entry.clone(),
-                statement,
-                was_withdrawn: record.was_withdrawn,
-                revocations: record.revocations,
-            })
+        self.change(skill, |record| self.assess(skill, entry, record))
+    }
+
+    /// As [`Self::weigh`], but it keeps no record, so that a long list leaves no file for each skill.
+    pub fn peek(&self, skill: &SkillRef, entry: Entry) -> Result<Offer> {
+        let _lock = self.lock(&skill.label)?;
+        self.assess(skill, entry, &mut self.record(skill)?)
+    }
+
+    fn assess(&self, skill: &SkillRef, entry: Entry, record: &mut Record) -> Result<Offer> {
+        if !record.is_about(&entry) {
+            record.revoke();
+        }
+        let trust = self.server(&skill.label)?.trust;
+        let statement = trust.map(|trust| self.check_signature(&skill.label, trust, &entry, record)).transpose()?;
+        let is_vouched_for =
+            statement.as_ref().zip(trust).is_some_and(|(it, trust)| it.approvals > 0 || trust.unreviewed);
+        let standing = match &record.entry {
+            _ if record.load => Standing::Approved,
+            _ if is_vouched_for && !record.is_barred && !record.was_withdrawn => Standing::Signed,
+            Some(_) => Standing::Changed,
+            None => Standing::New,
+        };
+        Ok(Offer {
+            skill: skill.clone(),
+            entry,
+            standing,
+            may_run: record.run,
+            before: record.entry.clone(),
+            statement,
+            was_withdrawn: record.was_withdrawn,
+            revocations: record.revocations,
         })
     }
 

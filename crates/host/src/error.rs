@@ -30,7 +30,7 @@ pub enum Error {
     #[error("the server lists more than the limit, so the rest was left out")]
     Endless,
     #[error(
-        "the server does not serve that skill. If it did before, it has been withdrawn: stop following it. Otherwise check its exact name."
+        "the server does not serve that skill. If it did before, it has been withdrawn: stop following it. Otherwise check its exact name with find_skills or `skillyard gateway list`."
     )]
     NotServed,
     #[error("the skill is declined, because {0}")]

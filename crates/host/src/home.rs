@@ -76,13 +76,10 @@ impl std::fmt::Display for Address {
         match self {
             Self::Http { url, .. } => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
             Self::Command { words, .. } => {
-                let plain = words.iter().filter(|word| !word.starts_with('-') && !word.contains('='));
-                f.write_str(
-                    &Vec::from_iter(
-                        plain.take(if words.get(1).is_some_and(|it| it.starts_with("--")) { 1 } else { 2 }).cloned(),
-                    )
-                    .join(" "),
-                )
+                // Of the options, only npx's and python's are known to take no value of their own.
+                let rest = words.iter().skip(1).filter(|word| !["-y", "-m"].contains(&word.as_str()));
+                let plain = rest.take(1).filter(|word| !word.starts_with('-') && !word.contains('='));
+                f.write_str(&Vec::from_iter(words.iter().take(1).chain(plain).cloned()).join(" "))
             }
         }
     }

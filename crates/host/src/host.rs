@@ -18,8 +18,8 @@ use skillyard_format::{Digest, File, Label, SKILL_MD, risk::is_script};
 use crate::{Entry, Error, Grant, Home, Listed, Listing, Offer, Result, SkillRef, Upstream};
 
 /// Where clients look for skills, below a project and below the user's home.
-const SKILL_FOLDERS: [&str; 5] =
-    [".claude/skills", ".agents/skills", ".cursor/skills", ".github/skills", ".codex/skills"];
+const SKILL_FOLDERS: [&str; 6] =
+    [".claude/skills", ".agents/skills", ".copilot/skills", ".cursor/skills", ".github/skills", ".codex/skills"];
 
 /// For each server.
 #[derive(Debug, Clone, Copy)]

@@ -23,6 +23,7 @@ mod question;
 mod tools;
 mod upstream;
 
+pub use child::Group;
 pub use consent::{Grant, Offer, Standing};
 pub use entry::{Entry, Listed, SkillRef};
 pub use error::{Error, Result};
@@ -30,7 +31,7 @@ pub use home::{Address, Credential, Home, Server, Trust};
 pub use host::{Held, Host, Limits, Namesake};
 pub use inspect::Inspection;
 pub use listing::Listing;
-pub use oauth::{Login, is_loopback};
+pub use oauth::Login;
 pub use upstream::{Channel, MESSAGE_BYTES, Upstream};
 
 /// 128 bits that nobody can guess, in hexadecimal.

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use skillyard_format::Digest;
+
 use crate::{Entry, Error, Limits, Result, Upstream};
 
 /// Whatever longer time a server suggests.
@@ -22,6 +24,8 @@ pub struct Listing {
     pub failure: Option<Error>,
     /// The URIs of the entries with each name.
     pub(crate) by_name: HashMap<String, Vec<String>>,
+    /// For each entry in turn, a digest of the words that a search goes by.
+    pub(crate) search_keys: Vec<Digest>,
     pub(crate) fresh_until: Option<Instant>,
 }
 
@@ -37,6 +41,7 @@ impl Listing {
         };
         for (uri, entry) in &listing.entries {
             listing.by_name.entry(entry.name().into()).or_default().push(uri.clone());
+            listing.search_keys.push(Digest::of([entry.name(), entry.whole_description()].join("\n")));
         }
         Self { fresh_until: Some(Instant::now() + kept), ..listing }
     }

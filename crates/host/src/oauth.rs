@@ -7,7 +7,7 @@ use rmcp::transport::auth::{
     CredentialStore, StoredCredentials,
 };
 use skillyard_format::Label;
-use url::{Host, Url};
+use url::Url;
 
 use crate::{Address, Error, Home, Result, home};
 
@@ -39,15 +39,6 @@ impl CredentialStore for LoginFile {
         let file = fs::File::create(self.0.with_extension("lock")).map_err(unusable)?;
         let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await;
         Ok(Some(CredentialRefreshGuard::new(locked.map_err(unusable)?.map_err(unusable)?)))
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 

@@ -128,7 +128,8 @@ impl Upstream {
             // Reading the system's certificates takes longer than the rest of a first load.
             http = http.tls_certs_only([]);
         }
-        let http = if oauth::is_loopback(url) { http.no_proxy() } else { http }.build().map_err(Error::failed)?;
+        let http =
+            if skillyard_api::is_loopback(url) { http.no_proxy() } else { http }.build().map_err(Error::failed)?;
         config.auth_header = match (credential, &self.home) {
             (Some(Credential::Token(token)), _) => Some(token.clone()),
             (Some(Credential::Variable(name)), _) => Some(variable(name).ok_or_else(|| Error::NoToken(name.clone()))?),

@@ -6,9 +6,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Release, ToolName};
 
-pub const FIND_SKILLS: &str = "find_skills";
-pub const LOAD_SKILL: &str = "load_skill";
-pub const READ_SKILL_FILE: &str = "read_skill_file";
+const FIND_SKILLS: &str = "find_skills";
+const LOAD_SKILL: &str = "load_skill";
+const READ_SKILL_FILE: &str = "read_skill_file";
 pub const REPORT_OUTCOME: &str = "report_outcome";
 
 const DEFAULT_HITS: usize = 5;

@@ -17,7 +17,9 @@ pub(super) struct Journal(PathBuf);
 impl Journal {
     pub(super) fn open(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        for file in fs::read_dir(folder)?.flatten() {
+        // The folder may be a skill's own `evals`, if its home was given as `.`.
+        let is_ours = |file: &fs::DirEntry| format!("sha256:{}", file.file_name().display()).parse::<Digest>().is_ok();
+        for file in fs::read_dir(folder)?.flatten().filter(is_ours) {
             if file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT)) {
                 // Another run may have been quicker.
                 let _ = fs::remove_file(file.path());

@@ -112,9 +112,8 @@ impl Model {
                 model: ModelIden::new(kind, name),
             }
         });
-        let is_local = url
-            .and_then(|url| reqwest::Url::parse(url).ok())
-            .is_some_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
+        let is_local =
+            url.and_then(|url| reqwest::Url::parse(url).ok()).is_some_and(|url| skillyard_api::is_loopback(&url));
         let http = reqwest::Client::builder().timeout(PATIENCE).redirect(reqwest::redirect::Policy::none());
         let http = if is_local { http.no_proxy() } else { http }.build().map_err(|error| error.to_string())?;
         let client = Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())?;
@@ -201,7 +200,14 @@ impl Model {
                 }
             }
             genai::Error::WebModelCall { webc_error: webc::Error::Reqwest(cause), .. } if cause.is_connect() => {
-                (Fault::OfTheRun(format!("{name} cannot be reached")), true)
+                let at = cause.url().map(|url| format!(" at {}", url.origin().ascii_serialization()));
+                (
+                    Fault::OfTheRun(format!(
+                        "{name} cannot be reached{}. Is its server running?",
+                        at.unwrap_or_default()
+                    )),
+                    true,
+                )
             }
             genai::Error::WebModelCall { webc_error: webc::Error::Reqwest(cause), .. } if cause.is_timeout() => {
                 (Fault::OfThisAttempt(format!("{name} did not answer in time")), false)

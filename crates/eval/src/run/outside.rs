@@ -3,7 +3,6 @@
 use std::{
     io,
     path::Path,
-    process::Stdio,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -18,6 +17,7 @@ use rmcp::{
 };
 use serde_json::{Value, json};
 use skillyard_format::Digest;
+use skillyard_host::Group;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -25,6 +25,8 @@ use super::{agent::Effort, model::Fault, stage::Stage};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const ANSWER_BYTES: u64 = 1 << 20;
+const OUR_SECRETS: [&str; 4] =
+    ["SKILLYARD_TOKEN", "SKILLYARD_MODEL_KEY", "SKILLYARD_DATABASE_URL", "SKILLYARD_OIDC_CLIENT_SECRET"];
 
 #[derive(Clone)]
 struct Tools(Arc<Stage>);
@@ -114,17 +116,15 @@ async fn once(
         _ => word.replace("{mcp_url}", url).replace("{mcp_config}", &config).into(),
     };
     let mut command = tokio::process::Command::new(filled(&words[0]));
-    command
-        .args(words[1..].iter().map(filled))
-        .current_dir(folder)
-        .env("SKILLYARD_EVAL_MCP_URL", url)
-        .env_remove("SKILLYARD_TOKEN");
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+    command.args(words[1..].iter().map(filled)).current_dir(folder).env("SKILLYARD_EVAL_MCP_URL", url);
+    OUR_SECRETS.into_iter().fold(&mut command, |command, name| command.env_remove(name));
+    let (mut child, group) = Group::spawn(&mut command)?;
     let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     // An agent need not read its input.
     let write = async { stdin?.write_all(prompt.as_bytes()).await.ok() };
-    let (_, out, err, status) = tokio::join!(write, text_of(out), text_of(err), child.wait());
+    // What it leaves running would keep its output open.
+    let ended = async { (child.wait().await, drop(group)).0 };
+    let (_, out, err, status) = tokio::join!(write, text_of(out), text_of(err), ended);
     Ok((status?, out?, err?))
 }
 

@@ -1,6 +1,6 @@
 //! Descriptions so alike that a model must guess between their skills.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::Problem;
 
@@ -15,12 +15,12 @@ const COMMON: &str = "a an and any are as ask asks at be by can do for from has 
 
 /// For each (name, description) that has a close rival, its index and the advice.
 pub fn competing(skills: &[(String, &str)]) -> Vec<(usize, Problem)> {
-    let mut ids = HashMap::new();
+    let (mut ids, common) = (HashMap::new(), COMMON.split(' ').collect());
     let mut holders: Vec<Vec<usize>> = Vec::new();
     let mut documents = Vec::new();
     for (index, (_, description)) in skills.iter().enumerate() {
         let mut document = Vec::new();
-        for word in words(description) {
+        for word in words(description, &common) {
             let id = *ids.entry(word).or_insert(holders.len());
             holders.resize_with(holders.len().max(id + 1), Vec::new);
             holders[id].push(index);
@@ -56,12 +56,12 @@ pub fn competing(skills: &[(String, &str)]) -> Vec<(usize, Problem)> {
 }
 
 /// Words cut to six letters, which joins most inflections in most languages, and pairs of characters without spaces.
-fn words(description: &str) -> BTreeSet<String> {
+fn words(description: &str, common: &HashSet<&str>) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
     for word in description.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         if word.contains(|c| c >= '\u{3040}') {
             words.extend(word.chars().collect::<Vec<_>>().windows(2).map(String::from_iter));
-        } else if !COMMON.split(' ').any(|common| common == word) {
+        } else if !common.contains(word) {
             words.insert(word.trim_end_matches('s').chars().take(6).collect());
         }
     }

@@ -99,8 +99,7 @@ fn targets<'a>(
                 }
                 Event::Code(code) if path.is_skill_md() && FILE_NAME.is_match(&code) => {
                     let (folder, _) = code.split_once('/')?;
-                    (["references", "scripts", "assets"].contains(&folder) && folders.contains(folder))
-                        .then(|| code.to_string())?
+                    (crate::lean::FOLDERS.contains(&folder) && folders.contains(folder)).then(|| code.to_string())?
                 }
                 _ => return None,
             };

@@ -12,6 +12,7 @@ pub use advice::estimated_tokens;
 pub use competing::competing;
 pub use hidden::spell_out_invisible;
 pub use readiness::Readiness;
+pub use secrets::holds_a_secret;
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -127,3 +127,8 @@ fn entropy(bytes: &[u8]) -> f64 {
 pub(super) fn holds_any(line: &str) -> bool {
     [&CERTAIN, &POSSIBLE].iter().any(|set| !scan(set, line.as_bytes(), |_| true).is_empty())
 }
+
+/// Whether the rule `secret` would fire on it.
+pub fn holds_a_secret(text: &str) -> bool {
+    !text.is_empty() && !scan(&CERTAIN, text.as_bytes(), |_| true).is_empty()
+}

@@ -92,6 +92,11 @@ pub fn rename(bundle: Bundle, name: &SkillName) -> Result<Bundle, Problem> {
     Bundle::new(files)
 }
 
+/// As [`rename`], but a skill that has the name keeps its exact bytes.
+pub fn named(bundle: Bundle, name: &SkillName) -> Result<Bundle, Problem> {
+    if bundle.name() == name { Ok(bundle) } else { rename(bundle, name) }
+}
+
 /// `SKILL.md` with another description, in quotes only if it needs them. Nothing else changes.
 pub(crate) fn with_description(skill_md: &str, description: &str) -> Result<String, Problem> {
     let says_it = |text: &String| Frontmatter::parse(text).is_ok_and(|parsed| parsed.description() == description);

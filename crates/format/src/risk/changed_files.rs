@@ -182,9 +182,12 @@ fn is_settings(path: &str) -> bool {
 
 /// Whether the file is a program, by its name and its first bytes. Give it no bytes to ask about the name alone.
 pub fn is_script(path: &str, file: &File) -> bool {
-    let path = path.split(['?', '#']).next().unwrap_or(path).trim_end_matches([' ', '.']).to_lowercase();
-    let is_among_programs = path.rsplit('/').skip(1).any(|folder| ["scripts", "bin"].contains(&folder));
-    is_among_programs || file.bytes.starts_with(b"\xef\xbb\xbf#!") || format(&path, file) == Format::Script
+    // In a URI these two end the path. In a folder's name, as in `c#`, they do not.
+    [path, path.split(['?', '#']).next().unwrap_or(path)].into_iter().any(|path| {
+        let path = path.trim_end_matches([' ', '.']).to_lowercase();
+        let is_among_programs = path.rsplit('/').skip(1).any(|folder| ["scripts", "bin"].contains(&folder));
+        is_among_programs || file.bytes.starts_with(b"\xef\xbb\xbf#!") || format(&path, file) == Format::Script
+    })
 }
 
 fn format(path: &str, file: &File) -> Format {

@@ -13,7 +13,8 @@ pub fn is_clutter(name: &str) -> bool {
 /// Why a file or folder with this name is never part of a skill.
 pub(crate) fn reason(name: &str) -> Option<&'static str> {
     let name = name.to_ascii_lowercase();
-    let is_env_template = || ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word));
+    let is_env_template =
+        || name.split(['.', '-', '_']).any(|word| ["example", "sample", "template", "dist"].contains(&word));
     Some(match name.as_str() {
         ".git" | ".hg" | ".svn" | ".jj" | BASE_FILE | SYNC_LOCK | SYNC_FOLDER => "version control data",
         "node_modules" | ".venv" | "site-packages" | ".tox" => "installed packages",

@@ -386,3 +386,10 @@ proptest! {
         prop_assert_eq!(risks(&after, &files(&[(path, &new.replace('\n', "\r\n"))])), []);
     }
 }
+
+#[test]
+fn a_script_is_one_whatever_its_folder_is_called() {
+    for path in ["c#/build.py", "what?/RUN.PY", "run.sh?v=2"] {
+        assert!(skillyard_format::risk::is_script(path, &skillyard_format::File::plain("")), "{path}");
+    }
+}

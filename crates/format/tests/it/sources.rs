@@ -68,6 +68,7 @@ fn clutter_stays_out_and_is_reported() {
         ".git/b",
         ".env",
         ".env.local",
+        "distributor.env",
         "x/__pycache__/a.pyc",
         "Thumbs.db",
         "a.md:Zone.Identifier",
@@ -87,7 +88,7 @@ fn clutter_stays_out_and_is_reported() {
     let skill = prepare(&found.candidates[0]).unwrap();
     assert_eq!(
         (found.candidates.len(), skill.bundle.files().len(), skill.repairs.len(), found.left_out.len()),
-        (1, 2, 9, 2),
+        (1, 2, 10, 2),
         "{:?}",
         skill.repairs
     );

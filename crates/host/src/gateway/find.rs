@@ -1,6 +1,6 @@
 //! `find_skills`, over the names and descriptions of every server's listing.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
 use skillyard_format::{Digest, Label, lint::spell_out_invisible};
@@ -13,7 +13,7 @@ use super::wrapper::wrap;
 use crate::{Entry, Error, Host, Listing, Result, SkillRef};
 
 #[derive(Default)]
-pub(super) struct Finder(Mutex<Option<Snapshot>>);
+pub(super) struct Finder(Mutex<Option<(Index, Snapshot)>>);
 
 type Hit<'a> = (&'a Label, &'a Entry);
 
@@ -28,10 +28,12 @@ impl Finder {
             return Ok("There is no skill server yet. The user adds one with `skillyard gateway add LABEL URL`.".into());
         }
         let arrived = listings.iter().filter_map(|(label, listing)| Some((label, listing.as_ref()?)));
-        let all = arrived.flat_map(|(label, listing)| listing.entries.values().map(move |entry| (label, entry)));
-        let all: Vec<Hit<'_>> = all.filter(|(_, entry)| entry.is_for_models()).collect();
+        let all = arrived.flat_map(|(label, listing)| {
+            listing.search_keys.iter().copied().zip(listing.entries.values().map(move |entry| (label, entry)))
+        });
+        let all: Vec<(Digest, Hit<'_>)> = all.filter(|(_, (_, entry))| entry.is_for_models()).collect();
         let mut hits = match asked.is_for_all() {
-            true => all.iter().take(asked.hits()).copied().collect(),
+            true => all.iter().take(asked.hits()).map(|&(_, hit)| hit).collect(),
             false => self.best(&all, asked).map_err(Error::failed)?,
         };
         let unlisted = if asked.is_for_all() { all.len() - hits.len() } else { 0 };
@@ -66,21 +68,23 @@ impl Finder {
         Ok(more.into_iter().chain(unsigned).chain(troubles).fold(text, |text, note| format!("{text}{note}\n")))
     }
 
-    fn best<'a>(&self, all: &[Hit<'a>], asked: &Find) -> Result<Vec<Hit<'a>>, SearchError> {
-        let texts = |entry: &'a Entry| [entry.name(), entry.whole_description()];
-        let keyed: Vec<_> = all.iter().map(|&hit| (Digest::of(texts(hit.1).join("\n")), hit)).collect();
-        let search = |snapshot: &Snapshot| snapshot.best(keyed.iter().copied(), &asked.query, asked.hits());
+    fn best<'a>(&self, all: &[(Digest, Hit<'a>)], asked: &Find) -> Result<Vec<Hit<'a>>, SearchError> {
+        let search = |snapshot: &Snapshot| snapshot.best(all.iter().copied(), &asked.query, asked.hits());
         let mut kept = self.0.lock();
-        if let Some(hits) = kept.as_ref().map(search).transpose()?.flatten() {
+        if let Some(hits) = kept.as_ref().map(|(_, snapshot)| search(snapshot)).transpose()?.flatten() {
             return Ok(hits);
         }
-        // Made anew, so that a server that keeps changing its words cannot make it grow.
-        let index = Index::in_memory()?;
+        // Made anew at times, so that a server that keeps changing its words cannot make it grow.
+        let (index, mut known) = match kept.take().filter(|(_, old)| old.digests().count() < 2 * all.len()) {
+            Some((index, old)) => (index, old.digests().copied().collect()),
+            None => (Index::in_memory()?, HashSet::new()),
+        };
         let mut update = index.update(0)?;
-        for (key, (_, entry)) in &keyed {
+        for (key, (_, entry)) in all.iter().filter(|(key, _)| known.insert(*key)) {
             update.add_texts(*key, [entry.name(), &entry.description(), "", ""])?;
         }
-        Ok(search(kept.insert(update.commit()?))?.unwrap_or_default())
+        let snapshot = update.commit()?;
+        Ok(search(&kept.insert((index, snapshot)).1)?.unwrap_or_default())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Splits text into search terms: stemmed words, and pairs of characters in scripts that use no spaces.
 
+use std::sync::LazyLock;
+
 use tantivy::tokenizer::{
     AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, Stemmer, StopWordFilter, TextAnalyzer, Token,
     TokenStream, Tokenizer,
@@ -39,10 +41,11 @@ pub(super) fn normalised(text: &str) -> String {
 
 /// Function words count only in a text that has no other.
 pub fn terms(text: &str) -> Vec<String> {
+    static ANALYZERS: LazyLock<[TextAnalyzer; 2]> = LazyLock::new(|| [analyzer(), analyzer_of_all_words()]);
     let (mut terms, text) = (Vec::new(), normalised(text));
-    for analyzer in [analyzer, analyzer_of_all_words] {
+    for analyzer in &*ANALYZERS {
         if terms.is_empty() {
-            analyzer().token_stream(&text).process(&mut |token| terms.push(token.text.clone()));
+            analyzer.clone().token_stream(&text).process(&mut |token| terms.push(token.text.clone()));
         }
     }
     terms
