@@ -12,7 +12,9 @@ use crate::{
     servers::{COLLECTION, uri},
 };
 
-const OF_A_SKILL: [(&str, fn(&str) -> Call); 6] = [
+type Asking = fn(&str) -> Call;
+
+const OF_A_SKILL: [(&str, Asking); 6] = [
     ("`skills/get`", |name| Call::get(&uri(name, "SKILL.md"))),
     ("Read a `SKILL.md`", |name| Call::read(&uri(name, "SKILL.md"))),
     ("`resources/directory/read`", |name| {

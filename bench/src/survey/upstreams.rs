@@ -32,17 +32,22 @@ pub(super) fn measure(stage: &mut Stage) -> Result<()> {
         process::run(stage.skillyard.command(words).args(["--credential-env", "TOKEN"]).env("TOKEN", &their_token))
     };
     let committed = floors::commit(&folder, &folder.join(".git"))?;
-    with_token(stage, &["source", "set", "server", &url])?;
-    stage.skillyard.run(&["source", "set", "git", &folder.to_string_lossy()])?;
+    // Setting a source up does a part of its first update.
+    let mut set_up = [
+        stage.skillyard.run(&["source", "set", "git", &folder.to_string_lossy()])?.elapsed,
+        with_token(stage, &["source", "set", "server", &url])?.elapsed,
+    ];
 
-    let update = |stage: &mut Stage, what: &str, changed: usize, floor: Duration| {
-        for (collection, source) in [("git", "git"), ("server", "a server")] {
+    let mut update = |stage: &mut Stage, what: &str, changed: usize, floor: Duration| {
+        for ((collection, source), before) in
+            [("git", "git"), ("server", "a server")].into_iter().zip(std::mem::take(&mut set_up))
+        {
             usage::wait_until_idle(vendor.pid())?;
             let done = stage.skillyard.run(&["source", "update", collection, "--json"])?;
             let report: Value = serde_json::from_str(&done.stdout)?;
             ensure!(report["skills"].as_array().map(Vec::len) == Some(changed), "{what}: {:.300}", done.stdout);
             ensure!(changed > 0 || report["files_read"] == 0, "an unchanged source's files were read");
-            stage.record(CLI, &format!("Follow {source}, {what}"), &[(done.elapsed, 0)], floor)?;
+            stage.record(CLI, &format!("Follow {source}, {what}"), &[(before + done.elapsed, 0)], floor)?;
         }
         Ok(())
     };

@@ -7,7 +7,7 @@ use reqwest::{
 };
 use serde::de::DeserializeOwned;
 use skillyard_format::{CollectionName, Label, ProfileName, SkillId, SkillName, UserName, lint::Report};
-use url::{Host, Url};
+use url::Url;
 
 use crate::*;
 
@@ -51,12 +51,7 @@ impl Client {
             // Loading the system's certificates would take longer than most commands do.
             http = http.tls_certs_only([]);
         }
-        let is_local = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if is_local {
+        if is_loopback(&url) {
             // A proxy would be handed the token, and could not reach this machine anyway.
             http = http.no_proxy();
         }
@@ -139,6 +134,10 @@ impl Client {
 
     pub fn change_collection(&self, name: &CollectionName, change: &CollectionChange) -> Result<ChangedCollection> {
         self.json(self.request(Method::PATCH, &format!("/collections/{name}")).json(change))
+    }
+
+    pub fn delete_collection(&self, name: &CollectionName) -> Result<()> {
+        self.send(self.request(Method::DELETE, &format!("/collections/{name}"))).map(drop)
     }
 
     pub fn push(&self, id: &SkillId, options: &PushOptions, archive: Vec<u8>) -> Result<Pushed> {

@@ -83,3 +83,15 @@ pub struct ChangedCollection {
     /// In a lean collection, the skills whose latest revision is over the caps. What is live stays live.
     pub over: Vec<OverCap>,
 }
+
+impl CollectionChange {
+    pub fn applied_to(&self, before: CollectionSettings) -> CollectionSettings {
+        CollectionSettings {
+            kind: self.kind.unwrap_or(before.kind),
+            lean: self.lean.unwrap_or(before.lean),
+            reviews: self.reviews.unwrap_or(before.reviews),
+            ai_publish: self.ai_publish.unwrap_or(before.ai_publish),
+            eval_gate: self.eval_gate.unwrap_or(before.eval_gate),
+        }
+    }
+}

@@ -102,7 +102,7 @@ pub struct ReleaseRecord {
     pub note: String,
     pub breaking: bool,
     /// The share of people for whom it was staged.
-    pub percent: Option<u8>,
+    pub rollout: Option<crate::Rollout>,
     /// Why the eval gate was overridden, if it was.
     pub override_reason: Option<String>,
 }
@@ -112,6 +112,8 @@ pub struct ReleaseRecord {
 pub struct History {
     pub revisions: Vec<RevisionRecord>,
     pub releases: Vec<ReleaseRecord>,
+    /// Where a rollback of the live release would go.
+    pub previous: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]

@@ -37,6 +37,7 @@ pub use reviews::*;
 pub use skills::*;
 pub use sources::*;
 pub use transfer::*;
+use url::{Host, Url};
 pub use usage::*;
 pub use webhooks::*;
 
@@ -84,3 +85,12 @@ macro_rules! word_enum {
     };
 }
 pub(crate) use word_enum;
+
+/// Whether the URL leads to this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}

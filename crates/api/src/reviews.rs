@@ -57,7 +57,7 @@ pub struct ReviewEntry {
 pub struct Approvals {
     pub revision: u32,
     pub digest: Digest,
-    /// Whether some people get it already. A rejection does not end that.
+    /// Whether some people get it already. A rejection ends that.
     pub staged: bool,
     pub required: u8,
     /// Those whose verdict counts now.
@@ -67,6 +67,8 @@ pub struct Approvals {
     pub authors: Vec<UserName>,
     /// Why the rule does not let it be released yet.
     pub blocked: Option<String>,
+    /// Why the eval gate keeps it from a release to everyone.
+    pub gate: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

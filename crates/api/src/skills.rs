@@ -34,9 +34,9 @@ pub struct Skill {
     pub latest_digest: Digest,
     /// Whether the latest revision, or another since the live one, was written through the control plane.
     pub ai_written: bool,
-    /// The revision that clients get, unless the skill is archived.
     /// Of the latest revision, for a skill that a source has brought.
     pub provenance: Option<skillyard_format::Provenance>,
+    /// The revision that clients get, unless the skill is archived.
     pub live_revision: Option<u32>,
     pub candidate: Option<Candidate>,
     pub deprecated: bool,

@@ -1,6 +1,6 @@
 //! Which revision a folder was pulled at. It lies in the skill's folder, and is meant to be committed with it.
 
-use std::{fs, io::ErrorKind, path::Path};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -35,10 +35,9 @@ impl Base {
         let damaged = || {
             format!("{} is damaged. Restore it, or pull into a new folder and copy your edits there", path.display())
         };
-        match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => serde_json::from_slice(&read?).with_context(damaged),
-        }
+        disk::unless_missing(fs::read(&path))?
+            .map(|bytes| serde_json::from_slice(&bytes).with_context(damaged))
+            .transpose()
     }
 
     pub(crate) fn write(&self, folder: &Path) -> Result<()> {

@@ -90,6 +90,11 @@ impl Connection {
     pub(crate) fn client(&self) -> Result<Client> {
         let (client, url) = self.client_at()?;
         if !client.has_token() {
+            if self.data_dir().ok().and_then(|it| it.running_server()).is_some_and(|(local, _)| local == url) {
+                bail!(
+                    "this server's data folder has no admin.token. Set SKILLYARD_TOKEN, run `skillyard login {url}`, or start it again with --new-admin-token."
+                );
+            }
             bail!("there is no token for {url}. Set SKILLYARD_TOKEN, or run `skillyard login {url}`.");
         }
         Ok(client)

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::Write,
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
@@ -59,7 +59,7 @@ fn on_disk(folder: &Path, path: &SkillPath) -> PathBuf {
 }
 
 /// By renaming, so that the file is never half written.
-fn write_file(folder: &Path, path: &SkillPath, file: &File) -> std::io::Result<()> {
+fn write_file(folder: &Path, path: &SkillPath, file: &File) -> io::Result<()> {
     let path = on_disk(folder, path);
     let mut temporary = beside(&path, file.executable)?;
     temporary.write_all(&file.bytes)?;
@@ -77,7 +77,7 @@ fn write_file(folder: &Path, path: &SkillPath, file: &File) -> std::io::Result<(
 }
 
 /// A temporary file that can be renamed to `path`, with the permissions of any new file.
-pub(crate) fn beside(path: &Path, executable: bool) -> std::io::Result<tempfile::NamedTempFile> {
+pub(crate) fn beside(path: &Path, executable: bool) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
@@ -93,7 +93,7 @@ pub(crate) fn folder_of(dir: &Path, candidate: &Candidate) -> PathBuf {
 }
 
 /// Writes one line that only this user can read: a temporary file is made so, and stays so under its real name.
-pub(crate) fn write_private(path: &Path, line: &str) -> std::io::Result<()> {
+pub(crate) fn write_private(path: &Path, line: &str) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -101,4 +101,11 @@ pub(crate) fn write_private(path: &Path, line: &str) -> std::io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+pub(crate) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
 }

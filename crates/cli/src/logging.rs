@@ -1,5 +1,7 @@
 //! A server's log, on standard error.
 
+use std::io::IsTerminal;
+
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -21,6 +23,16 @@ pub(crate) struct Logging {
 }
 
 impl Logging {
+    pub(crate) fn is_json(&self) -> bool {
+        matches!(self.log_format, Format::Json)
+    }
+
+    /// Whether what is printed goes to a journal or a collector, where others can read it.
+    pub(crate) fn is_collected(&self) -> bool {
+        let is_service = std::env::var_os("JOURNAL_STREAM").is_some() && std::env::var_os("INVOCATION_ID").is_some();
+        (self.is_json() || is_service) && !std::io::stdout().is_terminal()
+    }
+
     pub(crate) fn start(&self) {
         let ours = Targets::new()
             .with_target("skillyard", self.log_level.unwrap_or(Level::INFO))

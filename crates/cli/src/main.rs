@@ -11,8 +11,10 @@ mod data_dir;
 mod disk;
 mod examples;
 mod logging;
+mod next_step;
 mod output;
 mod progress;
+mod running;
 mod saved_login;
 mod target;
 mod time;
@@ -76,7 +78,7 @@ enum Command {
     Diff(diff::Args),
     /// Say who last changed each line of a file, and why
     Blame(history::BlameArgs),
-    /// Save a new draft with the files of an earlier revision
+    /// Save a new draft with the files of an earlier revision. For a backup, see restore-backup
     Restore(history::RestoreArgs),
     /// Rename a skill or move it to another collection, with its history
     #[command(visible_alias = "rename")]
@@ -174,29 +176,6 @@ const DONE: Outcome = Ok(ExitCode::SUCCESS);
 
 fn failure_if(anything_refused: bool) -> Outcome {
     Ok(if anything_refused { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-/// It does not wait for what is left running, such as a read of standard input.
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let outcome = runtime.block_on(work);
-    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
-    outcome
-}
-
-/// A signal ends the work by dropping it, which ends the programs that it has started.
-async fn until_stopped(work: impl Future<Output = Outcome>) -> Outcome {
-    #[cfg(unix)]
-    let stopped = async {
-        use tokio::signal::unix::{SignalKind, signal};
-        let [mut a, mut b, mut c] =
-            [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
-        tokio::select! { _ = a.recv() => {}, _ = b.recv() => {}, _ = c.recv() => {} }
-        std::io::Result::Ok(())
-    };
-    #[cfg(not(unix))]
-    let stopped = tokio::signal::ctrl_c();
-    tokio::select! { biased; stopped = stopped => stopped.map(|()| ExitCode::FAILURE).map_err(Into::into), outcome = work => outcome }
 }
 
 fn main() -> ExitCode {

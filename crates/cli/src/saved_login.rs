@@ -1,6 +1,6 @@
 //! The server and token that `login` saved.
 
-use std::{fs, io::ErrorKind, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -21,12 +21,9 @@ impl LoginFile {
     }
 
     pub(crate) fn read(&self) -> Result<Option<Login>> {
-        match fs::read(&self.0) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => serde_json::from_slice(&read?)
-                .ok()
-                .with_context(|| format!("{} is damaged. Remove it, and log in again.", self.0.display())),
-        }
+        let damaged = || format!("{} is damaged. Remove it, and log in again.", self.0.display());
+        let bytes = disk::unless_missing(fs::read(&self.0))?;
+        bytes.map(|bytes| serde_json::from_slice(&bytes).ok().with_context(damaged)).transpose()
     }
 
     pub(crate) fn write(&self, login: &Login) -> Result<()> {

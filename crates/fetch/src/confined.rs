@@ -13,6 +13,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use skillyard_format::limits::UPLOAD_BYTES;
 use url::Url;
 
+use crate::objects::bytes_in;
 use crate::{FetchError, GitError, guard::Exceptions};
 
 const TIME: Duration = Duration::from_secs(120);
@@ -84,6 +85,7 @@ impl Confinement {
         fs::write(store.join(".gitconfig"), "[safe]\ndirectory = *\n")?;
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(git, 0);
+        let kept = if store.join("refs/fetched").exists() { bytes_in(store) } else { 0 };
         let mut child = git.stdout(fs::File::create(&printed)?).stderr(fs::File::create(&said)?).spawn()?;
         let passed = loop {
             if let Some(status) = child.try_wait()? {
@@ -96,11 +98,10 @@ impl Confinement {
             if Instant::now() > self.deadline {
                 break GitError::TooSlow(TIME.as_secs());
             }
-            let files = walkdir::WalkDir::new(store).into_iter().flatten();
-            if files.filter_map(|file| Some(file.metadata().ok()?.len())).sum::<u64>() > UPLOAD_BYTES {
+            if bytes_in(store) > kept + UPLOAD_BYTES {
                 break GitError::TooLarge;
             }
-            std::thread::sleep(Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(2));
         };
         // Its helpers would go on downloading without it.
         #[cfg(unix)]

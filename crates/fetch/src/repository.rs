@@ -15,9 +15,8 @@ use skillyard_format::{
     limits::{PATH_BYTES, SKILL_BYTES, UPLOAD_BYTES, readable},
     source::{Entry, LazyFile, Source, SourceError},
 };
-use tempfile::TempDir;
 
-use crate::{FetchError, GitLocation, confined::Confinement, guard::Exceptions};
+use crate::{FetchError, GitLocation, Objects, confined::Confinement, guard::Exceptions};
 
 /// Trees can repeat each other, so a tiny repository can list without end.
 const MAX_ENTRIES: usize = 1_000_000;
@@ -46,13 +45,14 @@ pub enum GitError {
 
 /// Fetches one commit into a temporary bare repository, which lasts as long as the source's files do.
 pub fn open(location: &GitLocation) -> Result<Source, GitError> {
-    Ok(read(Store::new(None)?, location)?.0)
+    Ok(read(Store::new(Objects::new_in(&std::env::temp_dir())?, None)?, location)?.0)
 }
 
 /// As [`Remote::guarded`] does. It also gives an address that always means these files.
 pub fn open_guarded(location: &GitLocation, allowed_private: &[String]) -> Result<(Source, String), GitError> {
-    let Remote { store, location } = Remote::guarded(location, allowed_private, None)?;
-    let (source, commit, folder) = read(store, &location)?;
+    let objects = Objects::new_in(&std::env::temp_dir())?;
+    let Remote { store, location } = Remote::guarded(location, allowed_private, None, objects)?;
+    let (source, commit, GitLocation { folder, .. }) = read(store, &location)?;
     Ok((source, format!("{}#{commit}:{}", location.url, folder.replace('%', "%25"))))
 }
 
@@ -69,10 +69,11 @@ impl Remote {
         location: &GitLocation,
         allowed_private: &[String],
         credential: Option<&str>,
+        objects: Objects,
     ) -> Result<Self, GitError> {
         let confinement = Confinement::new(&location.url, allowed_private, credential)?;
         let location = GitLocation { url: confinement.url.to_string(), ..location.clone() };
-        let (path, store) = (confinement.url.to_file_path().ok(), Store::new(Some(confinement))?);
+        let (path, store) = (confinement.url.to_file_path().ok(), Store::new(objects, Some(confinement))?);
         if let Some(path) = path.filter(|_| location.url.starts_with("file:")) {
             // A `.git` file, as a work tree has, can lead anywhere.
             let mut ask = git(&store);
@@ -102,20 +103,20 @@ impl Remote {
         Ok(names.iter().find_map(at) == Some(commit))
     }
 
-    /// With the commit.
-    pub fn open(self) -> Result<(Source, String), GitError> {
-        read(self.store, &self.location).map(|(source, commit, _)| (source, commit))
+    /// With the commit, and the location with its ref and its folder told apart.
+    pub fn open(self) -> Result<(Source, String, GitLocation), GitError> {
+        read(self.store, &self.location)
     }
 }
 
 struct Store {
-    folder: TempDir,
+    folder: Objects,
     confinement: Option<Confinement>,
 }
 
 impl Store {
-    fn new(confinement: Option<Confinement>) -> io::Result<Self> {
-        let store = Self { folder: TempDir::with_prefix("skillyard-git-")?, confinement };
+    fn new(folder: Objects, confinement: Option<Confinement>) -> io::Result<Self> {
+        let store = Self { folder, confinement };
         git(&store).args(["init", "--quiet", "--bare", "--template="]).output()?;
         Ok(store)
     }
@@ -129,9 +130,9 @@ impl Store {
     }
 }
 
-/// With the commit and the folder in it.
-fn read(store: Store, location: &GitLocation) -> Result<(Source, String, String), GitError> {
-    let (commit, folder) = fetch(&store, location)?;
+fn read(store: Store, location: &GitLocation) -> Result<(Source, String, GitLocation), GitError> {
+    let (commit, settled) = fetch(&store, location)?;
+    let folder = &settled.folder;
     let tree = resolve(&store, &format!("{commit}:{folder}"))?;
     let tree = tree.map(|object| resolve(&store, &format!("{object}^{{tree}}"))).transpose()?.flatten();
     let tree = tree.ok_or_else(|| GitError::NoFolder(folder.clone()))?;
@@ -140,7 +141,7 @@ fn read(store: Store, location: &GitLocation) -> Result<(Source, String, String)
         .next()
         .filter(|name| !name.is_empty())
         .map_or_else(|| location.repository_name(), str::to_owned);
-    Ok((index(store, &tree, Source::new(name))?, commit, folder))
+    Ok((index(store, &tree, Source::new(name))?, commit, settled))
 }
 
 fn git(store: &Store) -> Command {
@@ -165,8 +166,7 @@ fn resolve(store: &Store, name: &str) -> io::Result<Option<String>> {
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
 }
 
-/// The commit, and the folder in it.
-fn fetch(store: &Store, location: &GitLocation) -> Result<(String, String), GitError> {
+fn fetch(store: &Store, location: &GitLocation) -> Result<(String, GitLocation), GitError> {
     let run = |options: &[&str], wanted: &[&str]| {
         store.run(
             git(store).args(["fetch", "--quiet", "--no-tags"]).args(options).arg("--").arg(&location.url).args(wanted),
@@ -177,6 +177,8 @@ fn fetch(store: &Store, location: &GitLocation) -> Result<(String, String), GitE
     let mut found = None;
     if run(&["--depth=1"], &[&reference])?.status.success() {
         found = resolve(store, "FETCH_HEAD^{commit}")?;
+        // A later fetch tells the remote of what has a ref, and then gets only what is new.
+        git(store).args(["update-ref", "refs/fetched", "FETCH_HEAD"]).output()?;
     }
     if found.is_none() {
         // A short commit id, and a server that offers plain files, both need the whole history.
@@ -201,7 +203,8 @@ fn fetch(store: &Store, location: &GitLocation) -> Result<(String, String), GitE
             );
         }
     }
-    Ok((found.unwrap_or_default(), folders.collect::<Vec<_>>().join("/")))
+    let (reference, folder) = (location.reference.as_ref().map(|_| reference), Vec::from_iter(folders).join("/"));
+    Ok((found.unwrap_or_default(), GitLocation { reference, folder, ..location.clone() }))
 }
 
 /// A running git, which is ended when this is dropped.

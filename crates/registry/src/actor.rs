@@ -1,3 +1,5 @@
+use std::sync::{Arc, OnceLock};
+
 use skillyard_api::{Attribution, Route, TokenKind};
 use skillyard_format::{Digest, UserName};
 use url::Url;
@@ -45,8 +47,11 @@ pub struct Actor {
     pub(crate) client: String,
     /// Whether the name is one that the person allowed through OAuth, or the server's own.
     pub(crate) client_verified: bool,
-    pub(crate) retry: Option<Retry>,
+    pub(crate) retry: Option<(Retry, RequestBody)>,
 }
+
+/// The digest of a request's body, which is read only after its sender has been let in.
+pub type RequestBody = Arc<OnceLock<Digest>>;
 
 /// One attempt at a request that may be sent again.
 #[derive(Debug, Clone, Copy)]
@@ -70,6 +75,12 @@ impl Actor {
         }
     }
 
+    /// The first admin, for a program that holds the database.
+    pub(crate) fn of_the_operator(program: &str) -> Self {
+        let user = "admin".parse().expect("the name is valid");
+        Self { client: program.into(), client_verified: true, ..Self::proven(user, Entrance::Server) }
+    }
+
     pub fn name(&self) -> &UserName {
         &self.user
     }
@@ -87,11 +98,17 @@ impl Actor {
         self
     }
 
-    /// Of all the attempts that this user makes with one `request`, only one changes anything.
-    pub fn once_for(self, request: &str) -> Result<Self> {
+    /// Of all the attempts that this user makes with one `request` and `body`, only one changes anything.
+    pub fn once_for(self, request: &str, body: RequestBody) -> Result<Self> {
         let retry =
             Retry { key: Digest::of(format!("{} {request}", self.user)), attempt: i64::from_le_bytes(random_bytes()?) };
-        Ok(Self { retry: Some(retry), ..self })
+        Ok(Self { retry: Some((retry, body)), ..self })
+    }
+
+    pub(crate) fn retry(&self) -> Option<Retry> {
+        let (retry, body) = self.retry.as_ref()?;
+        let key = body.get().map_or(retry.key, |body| Digest::of(format!("{} {body}", retry.key)));
+        Some(Retry { key, ..*retry })
     }
 
     pub(crate) fn attribution(&self) -> Attribution {

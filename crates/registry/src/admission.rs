@@ -1,4 +1,4 @@
-//! Who is let in at an MCP endpoint, and to what. The answer is kept until the next event, or until time changes it.
+//! Who is let in at an MCP endpoint, and to what. The answer is kept until an event or time changes it.
 
 use std::{hash::BuildHasher, sync::Arc};
 
@@ -9,19 +9,22 @@ use skillyard_api::{TokenKind, UserKind};
 use skillyard_format::{Digest, ProfileName};
 use skillyard_offer::View;
 
-use crate::{Error, Result, Toolset, catalog::Catalog, credentials::LastUse, store::keys::KeyRow};
+use crate::{Error, Result, Toolset, catalog::Catalog, credentials::Token, store::keys::KeyRow};
 
 const KEPT: usize = 50_000;
 
 pub(crate) struct Admission {
     /// The last event of the catalog that it was worked out from.
     as_of: Option<i64>,
+    served_as_of: Option<Digest>,
+    /// No signature has an earlier number, so that gateways take what a restore has brought back.
+    pub(crate) restored_at: i64,
     /// How many files had been redacted by then.
     pub(crate) redactions: usize,
     /// When it stops holding although nothing has happened.
     pub(crate) until: Option<Timestamp>,
     pub(crate) secret: Option<Digest>,
-    last_use: Option<Arc<LastUse>>,
+    token: Option<Arc<Token>>,
     pub(crate) view: View,
     pub(crate) profile: Option<ProfileName>,
     pub(crate) profile_id: Option<i64>,
@@ -61,13 +64,17 @@ impl Admissions {
         now: Timestamp,
     ) -> Result<Arc<Admission>> {
         let key = (secret, FixedState::default().hash_one(profile));
+        let has_its_token = |kept: &Admission| {
+            let token = secret.and_then(|secret| catalog.secrets.get(&secret)).map(|(token, _)| Arc::as_ptr(token));
+            token == kept.token.as_ref().map(Arc::as_ptr)
+        };
         let holds = |kept: &Arc<Admission>| {
-            kept.as_of == catalog.last_event
+            (kept.as_of == catalog.last_event || kept.served_as_of == catalog.served_as_of && has_its_token(kept))
                 && kept.profile.as_ref().map(ProfileName::as_str) == profile
                 && kept.until.is_none_or(|end| now < end)
         };
         if let Some(kept) = self.0.get(&key).filter(holds) {
-            kept.last_use.iter().for_each(|last_use| last_use.note(now));
+            kept.token.iter().for_each(|token| token.last_use.note(now));
             return Ok(kept);
         }
         let admission = Arc::new(work_out(catalog, secret, profile, now)?);
@@ -112,12 +119,18 @@ fn work_out(catalog: &Catalog, secret: Option<Digest>, name: Option<&str>, now: 
         toolset: Toolset::of(&profiles, token.is_none_or(|token| token.read_only)),
         is_private,
         keys: catalog.keys.clone(),
-        signer: FixedState::default().hash_one((is_private, Vec::from_iter(catalog.keys.iter().map(|key| key.id)))),
+        signer: FixedState::default().hash_one((
+            is_private,
+            catalog.restored_at,
+            Vec::from_iter(catalog.keys.iter().map(|key| key.id)),
+        )),
         as_of: catalog.last_event,
+        served_as_of: catalog.served_as_of,
+        restored_at: catalog.restored_at,
         redactions: catalog.redacted.len(),
         until: bearer.as_ref().and_then(|bearer| bearer.expires_at).into_iter().chain(served.until).min(),
         secret,
-        last_use: bearer.as_ref().map(|bearer| bearer.token.last_use.clone()),
+        token: bearer.as_ref().map(|bearer| bearer.token.clone()),
         view: served.view,
         profile: profile.map(|profile| profile.name.clone()),
         profile_id: profile.map(|profile| profile.id),

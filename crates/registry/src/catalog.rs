@@ -20,6 +20,10 @@ use crate::{
 pub(crate) struct Catalog {
     /// `None` until it has been loaded.
     pub(crate) last_event: Option<i64>,
+    /// The hash of the last event that changed anything here other than a token.
+    pub(crate) served_as_of: Option<Digest>,
+    /// When the registry was last restored from a backup, in milliseconds, or 0.
+    pub(crate) restored_at: i64,
     pub(crate) last_hash: Option<Digest>,
     pub(crate) collections: imbl::OrdMap<CollectionName, Collection>,
     pub(crate) profiles: imbl::OrdMap<ProfileName, Arc<Profile>>,
@@ -123,6 +127,10 @@ impl Catalog {
             user.groups = user.group_names.iter().filter_map(|name| self.users.get(name).cloned()).collect();
             self.users.insert(user.name.clone(), Arc::new(user));
         }
+    }
+
+    pub(crate) fn has_the_releases_of(&self, other: &Self) -> bool {
+        self.collections.ptr_eq(&other.collections) && self.redacted.len() == other.redacted.len()
     }
 
     pub(crate) fn user(&self, name: &UserName) -> Result<&Arc<User>> {

@@ -7,7 +7,7 @@ use crate::{
     catalog::Catalog,
     event::{ConfirmationEvent, Event, ReleaseEvent, SkillEvent, Subject, Table},
     ledger::Act,
-    store::{events::WriteTx, skills::SkillRow},
+    store::{WriteTx, skills::SkillRow},
 };
 
 /// A write in progress. No other can commit meanwhile, so its catalog is the state of the database.
@@ -23,7 +23,7 @@ impl Registry {
     pub(crate) async fn begin<'a>(&'a self, actor: &'a Actor) -> Result<Change<'a>> {
         actor.check_may_write()?;
         let mut tx = WriteTx::begin(&self.store, &*self.clock).await?;
-        if let Some(retry) = actor.retry
+        if let Some(retry) = actor.retry()
             && let Some(event) = tx.applied_as(retry).await?
         {
             return Err(Error::Applied { event });

@@ -45,7 +45,7 @@ impl LastUse {
 
 /// Someone who has shown a secret that is good now.
 pub(crate) struct Bearer<'a> {
-    pub(crate) token: &'a Token,
+    pub(crate) token: &'a Arc<Token>,
     pub(crate) user: &'a Arc<User>,
     pub(crate) expires_at: Option<Timestamp>,
 }

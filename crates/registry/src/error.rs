@@ -6,10 +6,14 @@ use skillyard_offer::search::SearchError;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const TYPOS: usize = 2;
+
 /// Why a use case did nothing. Each transport maps these in one place.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the token is missing, unknown, expired or revoked. Sign in again, or ask an admin for a token.")]
+    #[error(
+        "the token is missing, unknown, expired or revoked. Sign in again, or ask an admin whether your account is disabled."
+    )]
     Unauthenticated,
     #[error("this token was made for another endpoint, and is no good here")]
     WrongAudience,
@@ -24,8 +28,8 @@ pub enum Error {
     )]
     NeedsRight { user: UserName, right: Right, collection: CollectionName },
     /// Also for what the caller may not know of, so that the two cannot be told apart.
-    #[error("there is no {what} {name}, or you have no access to it")]
-    NotFound { what: &'static str, name: String },
+    #[error("there is no {what} {name}, or you have no access to it{}", nearest.iter().map(|it| format!(". Did you mean {it}?")).collect::<String>())]
+    NotFound { what: &'static str, name: String, nearest: Option<String> },
     #[error("the {what} {name} exists already")]
     Exists { what: &'static str, name: String },
     /// `since` says who saved what, and is empty for a caller who may not read that.
@@ -57,12 +61,18 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn not_found(what: &'static str, name: impl ToString) -> Self {
-        Self::NotFound { what, name: name.to_string() }
+    pub fn not_found(what: &'static str, name: impl ToString) -> Self {
+        Self::not_among(what, name, None::<String>)
     }
-}
 
-impl Error {
+    /// `known` must hold only names that the caller may know of.
+    pub(crate) fn not_among(what: &'static str, name: impl ToString, known: impl IntoIterator<Item: ToString>) -> Self {
+        let name = name.to_string();
+        let known = known.into_iter().map(|it| it.to_string()).filter(|it| it.len().abs_diff(name.len()) <= TYPOS);
+        let nearest = known.map(|it| (strsim::osa_distance(&it, &name), it)).filter(|it| it.0 <= TYPOS).min();
+        Self::NotFound { what, nearest: nearest.filter(|it| it.0 * 2 < name.len()).map(|it| it.1), name }
+    }
+
     /// Whether the database is away, full or overloaded, so that the same request may work later.
     pub fn is_passing(&self) -> bool {
         let Self::Database(cause) = self else { return false };

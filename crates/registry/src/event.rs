@@ -32,12 +32,21 @@ pub(crate) enum Table {
     /// By its collection's id.
     Source,
     Backup,
+    Restore,
 }
 
 impl Table {
     /// What the catalog holds, in the order in which it is loaded: later ones refer to earlier ones.
-    pub(crate) const IN_CATALOG: [Self; 7] =
-        [Self::Collection, Self::User, Self::Token, Self::Profile, Self::Redaction, Self::Key, Self::Release];
+    pub(crate) const IN_CATALOG: [Self; 8] = [
+        Self::Collection,
+        Self::User,
+        Self::Token,
+        Self::Profile,
+        Self::Redaction,
+        Self::Key,
+        Self::Release,
+        Self::Restore,
+    ];
 
     pub(crate) fn as_str(self) -> &'static str {
         match self {
@@ -55,11 +64,12 @@ impl Table {
             Self::Webhook => "webhook",
             Self::Source => "source",
             Self::Backup => "backup",
+            Self::Restore => "restore",
         }
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Event {
     CollectionCreated {
@@ -68,6 +78,9 @@ pub(crate) enum Event {
     CollectionChanged {
         collection: CollectionName,
         change: CollectionChange,
+    },
+    CollectionDeleted {
+        collection: CollectionName,
     },
     ProfileCreated {
         profile: ProfileName,
@@ -127,7 +140,7 @@ pub(crate) enum Event {
     },
     TokenRevoked {
         user: UserName,
-        reason: &'static str,
+        reason: String,
     },
     FileRedacted(FileRedacted),
     EvalRecorded(EvalRecorded),
@@ -148,6 +161,7 @@ pub(crate) enum Event {
         origin: String,
     },
     BackupTaken,
+    BackupRestored,
     SourceSet {
         collection: CollectionName,
         settings: SourceSettings,

@@ -79,10 +79,13 @@ impl Registry {
             tracing::error!("the database no longer holds events that this node has seen, so it is read anew");
             catalog = Catalog::default();
         }
-        let outdated = match catalog.last_event {
+        let outdated: Vec<_> = match catalog.last_event {
             None => Table::IN_CATALOG.map(|table| (table, ALL_IDS)).into(),
             Some(seen) => ranges(store::events::subjects_after(snapshot, seen).await?),
         };
+        if outdated.iter().any(|&(table, _)| table != Table::Token) {
+            catalog.served_as_of = last_hash;
+        }
         for (table, ids) in outdated {
             reload(&mut catalog, snapshot, table, ids, (self.clock)()).await?;
         }
@@ -115,8 +118,12 @@ async fn reload(
 ) -> Result<()> {
     match table {
         Table::Collection => {
+            let before = catalog.collections.clone();
+            for collection in before.values().filter(|collection| (ids.0..=ids.1).contains(&collection.id)) {
+                catalog.collections.remove(collection.name());
+            }
             for stored in store::collections::load(connection, ids).await? {
-                let known = catalog.collections.get(stored.name()).unwrap_or(&stored).clone();
+                let known = before.get(stored.name()).filter(|known| known.id == stored.id).unwrap_or(&stored).clone();
                 catalog.collections.insert(stored.name().clone(), Collection { settings: stored.settings, ..known });
             }
         }
@@ -132,6 +139,7 @@ async fn reload(
         }
         Table::Redaction => catalog.redacted.extend(store::redactions::load(connection, ids).await?),
         Table::Key => catalog.keys = store::keys::all(connection).await?.into(),
+        Table::Restore => catalog.restored_at = store::events::last_time(connection, Subject(table, 0)).await?,
         Table::Release => reload_releases(catalog, connection, ids).await?,
         Table::Skill
         | Table::Review

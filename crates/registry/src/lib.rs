@@ -36,7 +36,7 @@ use std::{
     time::Duration,
 };
 
-pub use actor::{Actor, Entrance, NAME_CHARS};
+pub use actor::{Actor, Entrance, NAME_CHARS, RequestBody};
 use arc_swap::ArcSwap;
 pub use connector::{Attached, Connector, Toolset};
 pub use deliveries::{Delivery, Failure, News};
@@ -59,6 +59,8 @@ use crate::{admission::Admissions, catalog::Catalog, loads::LoadCounts, search::
 /// How soon a change made by another node is noticed if its notification is lost.
 const POLL: Duration = Duration::from_millis(500);
 const FLUSH: Duration = Duration::from_secs(5);
+
+const READ_PATIENCE: Duration = Duration::from_millis(250);
 
 const LOCK_FILE: &str = "server.lock";
 
@@ -155,10 +157,14 @@ impl Registry {
         let follow = every(POLL, "read the event log", || self.catch_up());
         let flush = every(FLUSH, "save load counts and last uses", || self.flush());
         let index = async {
-            let mut changes = self.changes();
+            let (mut changes, mut indexed) = (self.changes(), None::<Arc<Catalog>>);
             loop {
-                if let Err(error) = self.index_catalog().await {
-                    tracing::warn!("cannot update the search index: {error}");
+                let catalog = self.catalog.load_full();
+                if !indexed.as_ref().is_some_and(|before| before.has_the_releases_of(&catalog)) {
+                    let outcome = self.index_catalog().await;
+                    let outcome =
+                        outcome.inspect_err(|error| tracing::warn!("cannot update the search index: {error}"));
+                    indexed = outcome.ok().map(|()| catalog);
                 }
                 let _ = changes.changed().await;
             }
@@ -171,6 +177,19 @@ impl Registry {
 
     async fn flush(&self) -> Result<()> {
         self.flush_loads().await.and(self.flush_last_uses().await)
+    }
+
+    /// For a read that should hold the latest counts, but must not wait behind a long write.
+    async fn flush_unless_busy(&self) -> Result<()> {
+        match tokio::time::timeout(READ_PATIENCE, self.store.until_idle()).await {
+            Ok(()) => self.flush().await,
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// For what a crash may leave behind. It is emptied at each start.
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.data_dir.join(use_cases::SCRATCH)
     }
 
     /// Where clients reach the server, without a slash at the end.

@@ -87,7 +87,7 @@ impl Registry {
     pub(crate) async fn flush_loads(&self) -> Result<()> {
         let (mut forgot_on, today) = (self.loads.saving.lock().await, self.today());
         if *forgot_on != today {
-            store::loads::forget_before(&self.store, today - PERSONAL_DAYS).await?;
+            store::retention::forget(&self.store, today).await?;
             *forgot_on = today;
         }
         let (loads, misses) = (waiting(&self.loads.unsaved), waiting(&self.loads.misses));
@@ -105,7 +105,8 @@ impl Registry {
     }
 
     pub(crate) async fn total_loads(&self, skill: i64) -> Result<u64> {
-        let _saving = self.loads.saving.lock().await;
+        // A flush that takes longer is waiting behind another write, and has moved nothing yet.
+        let _saving = tokio::time::timeout(crate::READ_PATIENCE, self.loads.saving.lock()).await;
         let saved = store::loads::total(&mut *self.store.reader().await?, skill).await?;
         Ok(saved
             + self

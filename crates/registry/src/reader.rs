@@ -169,7 +169,7 @@ impl Library for Reader {
             uri: release.id.uri(SKILL_MD),
             manifest: manifest_digest(files.map(|file| (file.digest, file.size, release.id.uri(file.path.as_str())))),
             description: Digest::of(release.frontmatter.description()),
-            release: release.number,
+            release: release.number.max(self.admission.restored_at),
             revision: release.revision,
             approvals: release.reviewers.len(),
             reviewers: release.reviewers.iter().filter(|_| *is_private).map(ToString::to_string).collect(),

@@ -121,11 +121,9 @@ impl Catalog {
 
     fn may<const RIGHT: u8>(&self, actor: &Actor, right: Option<Right>, name: &CollectionName) -> Result<May<RIGHT>> {
         let user = self.acting(actor)?;
-        let collection = self
-            .collections
-            .get(name)
-            .filter(|_| user.knows_of(name))
-            .ok_or_else(|| Error::not_found("collection", name))?;
+        let collection = self.collections.get(name).filter(|_| user.knows_of(name)).ok_or_else(|| {
+            Error::not_among("collection", name, self.collections.keys().filter(|it| user.knows_of(it)))
+        })?;
         if let Some(right) = right.filter(|&right| !user.holds(right, name)) {
             return Err(Error::NeedsRight { user: user.name.clone(), right, collection: name.clone() });
         }

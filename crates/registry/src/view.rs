@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use skillyard_api::{Rollout, SkillTools};
-use skillyard_format::Digest;
+use skillyard_format::{CollectionName, Digest};
 use skillyard_offer::{self as offer, Release, Shelf, View};
 
 use crate::{
@@ -44,6 +44,15 @@ pub(crate) struct Served {
 }
 
 impl Catalog {
+    /// Without looking at each person's place in a percentage.
+    pub(crate) fn reaches_anyone(&self, collection: &CollectionName, rollout: &Rollout) -> bool {
+        let carriers = Vec::from_iter(self.profiles.values().filter(|it| it.collections.contains(collection)));
+        let mut members = self.users.values().filter(|it| !it.disabled && !rollout.groups.is_disjoint(&it.group_names));
+        rollout.percent.is_some_and(|percent| percent > 0)
+            || !rollout.profiles.is_empty()
+            || members.any(|user| carriers.iter().any(|profile| user.may_use(profile)))
+    }
+
     /// What an endpoint with these profiles serves. Where they disagree, the older release wins.
     pub(crate) fn serve(&self, profiles: &[&Arc<Profile>], user: Option<&User>, now: Timestamp) -> Served {
         let mut carriers: HashMap<_, Vec<&Profile>> = HashMap::new();

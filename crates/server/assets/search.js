@@ -2,6 +2,9 @@
 
 import { one } from "./dom.js";
 
+/** So that typing a word is one search. */
+const PAUSE_MS = 100;
+
 export function startSearch() {
   const dialog = one(document, "#search", HTMLDialogElement);
   const input = one(dialog, "input", HTMLInputElement);
@@ -11,6 +14,7 @@ export function startSearch() {
 
   /** @param {AbortSignal} signal */
   async function show(signal) {
+    await new Promise((done) => setTimeout(done, PAUSE_MS));
     const page = await fetch(`/search?${new URLSearchParams({ q: input.value })}`, { signal }).then((it) => it.text()).catch(() => "");
     const found = new DOMParser().parseFromString(page, "text/html").querySelector("#results");
     if (!signal.aborted) results.replaceChildren(...(found?.children ?? []));

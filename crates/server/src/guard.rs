@@ -67,3 +67,7 @@ fn address(host: &str) -> Option<IpAddr> {
 pub(crate) fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
 }
+
+pub(crate) fn is_local_http(url: &Url) -> bool {
+    url.scheme() == "http" && skillyard_api::is_loopback(url)
+}

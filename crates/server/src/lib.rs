@@ -1,5 +1,6 @@
 //! Skillyard over HTTP: MCP, REST, OAuth and the pages. Handlers only decode, call the registry and render.
 
+mod door;
 mod download;
 mod guard;
 mod install;
@@ -32,7 +33,7 @@ pub use mcp::serve_stdio;
 pub use oauth::Documents;
 pub use seed::{SEED_COLLECTION, SEED_PROFILE, seed};
 use skillyard_api::ErrorCode;
-use skillyard_registry::{Error, Registry};
+use skillyard_registry::{Entrance, Error, Registry};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tracing::Instrument;
@@ -40,10 +41,11 @@ use url::Url;
 pub use web::SingleSignOn;
 
 use crate::{
+    door::Door,
     guard::Guard,
     manage::Manage,
-    mcp::{Mcp, read_body},
-    operations::{Entrance, Observed, busy, paced, with_route},
+    mcp::Mcp,
+    operations::{Observed, busy, paced, read_body, with_route},
     rest::{Refusal, bearer},
     site::Site,
 };
@@ -135,16 +137,16 @@ impl App {
 
     /// MCP is routed here, ahead of the router, which would cost a cached read a fifth of its time.
     pub async fn handle(&self, request: Request<Body>) -> Response {
-        let (entrance, path) = (Entrance::of(request.uri().path()), request.uri().path());
+        let (door, path) = (Door::of(request.uri().path()), request.uri().path());
         let checked = self.check(request.headers(), path == "/readyz");
         match path {
-            _ if entrance == Entrance::Mcp && checked.is_ok() => self.mcp.handle(request).await,
+            _ if door == Door::Mcp && checked.is_ok() => self.mcp.handle(request).await,
             "/healthz" => "ok\n".into_response(),
             "/readyz" => checked.map(|()| "ready\n").into_response(),
             "/metrics" => self.metrics(request.headers()).into_response(),
             _ => {
-                let observed = Observed::start(entrance, request.method(), request.headers());
-                let answer = async { checked.and(Ok(self.route(entrance, request)))?.await };
+                let observed = Observed::start(door, request.method(), request.headers());
+                let answer = async { checked.and(Ok(self.route(door, request)))?.await };
                 let response = Box::pin(answer.instrument(observed.span.clone())).await.into_response();
                 observed.finish(&self.site.metrics, self.site.logs_requests, response)
             }
@@ -160,7 +162,7 @@ impl App {
         Err(Refusal::new(ErrorCode::Unavailable, format!("{cause}. Try again in a moment.")))
     }
 
-    async fn route(&self, entrance: Entrance, request: Request<Body>) -> Result<Response, Refusal> {
+    async fn route(&self, door: Door, request: Request<Body>) -> Result<Response, Refusal> {
         let (bounds, (parts, body)) = (&self.site.bounds, request.into_parts());
         // A small body is read before the request has a turn, so slow clients cannot keep an admin from revoking.
         let (body, _large) = match http_body::Body::size_hint(&body).upper() {
@@ -172,15 +174,19 @@ impl App {
         if !request.uri().path().starts_with("/assets/") {
             self.site.registry.refresh().await?;
         }
+        let is_read = request.method().is_safe();
         let answer = async {
-            match entrance {
-                Entrance::ControlPlane => self.manage.handle(request).await,
+            match door {
+                Door::ControlPlane => self.manage.handle(request).await,
+                Door::Pages if !is_read && request.uri().path() == "/" => {
+                    Refusal::new(ErrorCode::NotFound, "MCP is at /mcp and /mcp/PROFILE").into_response()
+                }
                 _ => self.others.clone().oneshot(request).await.into_response(),
             }
         };
         // A request that is waiting on a lost connection to the database would keep its turn for minutes.
         tokio::select! {
-            response = answer => Ok(bounds.unless_too_many_downloads(response)),
+            response = answer => Ok(bounds.unless_too_many_downloads(response, is_read)),
             () = self.site.registry.until_cut_off() => Err(busy()),
         }
     }
@@ -190,9 +196,7 @@ impl App {
         let Site { registry, metrics, bounds, .. } = &*self.site;
         if !self.public_metrics {
             let secret = bearer(headers).ok_or(Error::Unauthenticated)?;
-            if !registry.me(&registry.authenticate(secret, skillyard_registry::Entrance::Api, "")?)?.admin {
-                return Err(Error::AdminOnly("read the metrics").into());
-            }
+            registry.check_admin(&registry.authenticate(secret, Entrance::Api, "")?, "read the metrics")?;
         }
         let kind = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
         Ok((kind, metrics.text(registry, bounds, self.mcp.cache_bytes())))

@@ -13,7 +13,7 @@ use skillyard_registry::Registry;
 
 use crate::{
     Options,
-    guard::is_loopback,
+    guard::is_local_http,
     oauth::Documents,
     operations::{Bounds, Metrics},
     upstreams::Upstreams,
@@ -30,6 +30,7 @@ pub(crate) struct Site {
     pub(crate) metrics: Metrics,
     pub(crate) logs_requests: bool,
     pub(crate) sso: Option<SingleSignOn>,
+    pub(crate) sso_http: tokio::sync::OnceCell<skillyard_fetch::GuardedClient>,
     pub(crate) documents: Documents,
     pub(crate) allow_private: Vec<String>,
     pub(crate) sign_ins_by_address: Limit,
@@ -48,7 +49,7 @@ pub(crate) struct Peer(pub(crate) IpAddr);
 
 impl Site {
     pub(crate) fn new(registry: Arc<Registry>, options: &Options) -> Self {
-        let is_local = options.public_url.scheme() == "http" && options.public_url.host_str().is_some_and(is_loopback);
+        let is_local = is_local_http(&options.public_url);
         Self {
             upstreams: Arc::new(Upstreams::new(registry.clone(), options.allow_private.clone())),
             registry,
@@ -56,6 +57,7 @@ impl Site {
             metrics: Metrics::new(),
             logs_requests: options.log_requests,
             sso: options.sso.clone(),
+            sso_http: Default::default(),
             documents: options.documents.clone(),
             allow_private: options.allow_private.clone(),
             sign_ins_by_address: Limit::new(30, 1),

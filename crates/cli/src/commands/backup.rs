@@ -1,5 +1,5 @@
 use std::{
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -8,7 +8,12 @@ use serde_json::json;
 use skillyard_format::limits::readable;
 use skillyard_registry::{Config, restore_backup};
 
-use crate::{Context, DONE, Outcome, block_on, output::counted, progress};
+use crate::{
+    Context, DONE, Outcome, disk,
+    output::{counted, shell_word},
+    progress,
+    running::block_on,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -36,6 +41,13 @@ fn is_in_use(file: &Path) -> bool {
 
 pub(crate) fn run(cx: &Context, Args { file }: Args) -> Outcome {
     ensure!(file != Path::new("-") && !is_in_use(&file), "name a file of its own for the backup");
+    let mut start = Vec::new();
+    disk::unless_missing(std::fs::File::open(&file).and_then(|old| old.take(16).read_to_end(&mut start)))?;
+    ensure!(
+        b"SQLite format 3\0".starts_with(&start),
+        "{} exists, and is no backup. Name another file.",
+        file.display()
+    );
     let (client, cannot_write) = (cx.connection.client()?, || format!("cannot write {}", file.display()));
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut copy = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
@@ -54,13 +66,19 @@ pub(crate) fn restore(cx: &Context, RestoreArgs { file, database_url, force }: R
         !is_in_use(&file),
         "that is a server's own database, and a part of it is in the -wal file. Start the server on it, and run `skillyard backup`."
     );
-    let config = Config { database_url, ..Config::new(cx.connection.data_dir()?.path(), "") };
+    let data_dir = cx.connection.data_dir()?;
+    let flag = match () {
+        () if database_url.is_some() => " --database-url URL".into(),
+        () if data_dir.is_default() => String::new(),
+        () => format!(" --data {}", shell_word(&data_dir.path().to_string_lossy())),
+    };
+    let config = Config { database_url, ..Config::new(data_dir.path(), "") };
     let report =
         (progress::spinner("Restoring"), block_on(async { Ok(restore_backup(config, &file, force).await?) })?).1;
     cx.out.result(&report, |report| {
         let (events, revisions) =
             (counted(report.events as usize, "event"), counted(report.revisions as usize, "revision"));
-        cx.out.line(format_args!("Restored {events} and {revisions}. Start the server on it with `skillyard serve`."));
+        cx.out.line(format_args!("Restored {events} and {revisions}. Start the server on it with `skillyard serve{flag}`."));
         cx.out.hint("Every token and password is as it was then. Put admin.token and secret.key back, or start with --new-admin-token.");
     });
     DONE

@@ -8,7 +8,13 @@ pub(crate) enum Command {
     /// List the collections on which you hold a right
     List,
     /// Create an empty collection
+    #[command(alias = "add")]
     Create {
+        #[arg(value_name = "C")]
+        name: CollectionName,
+    },
+    /// Delete a collection that holds no skill
+    Delete {
         #[arg(value_name = "C")]
         name: CollectionName,
     },
@@ -83,6 +89,12 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
                 }
             },
         ),
+        Command::Delete { name } => {
+            client.delete_collection(&name)?;
+            cx.out.result(&serde_json::json!({"deleted": name}), |_| {
+                cx.out.line(format_args!("Deleted the collection {name}."))
+            });
+        }
         Command::Create { name } => {
             cx.out.result(&client.create_collection(&NewCollection { name })?, |it| {
                 cx.out.line(format_args!("Created the collection {}.", it.name))

@@ -6,7 +6,7 @@ use skillyard_api::{Changes, DiffQuery};
 use skillyard_format::{
     Files, SkillId,
     risk::Risk,
-    source::{Source, SourceError},
+    source::{Candidate, Source, SourceError},
 };
 
 use crate::{Cli, Context, Outcome, failure_if, output::Output};
@@ -52,17 +52,22 @@ pub(crate) fn run(cx: &Context, Args { what, summary, fail_on_risk }: Args) -> O
 
 /// Each side is one skill, or a folder of skills, which are then paired by their paths.
 fn between_folders(before: &Path, after: &Path) -> Result<Changes> {
-    let (mut before, mut after) = (skills_in(before)?, skills_in(after)?);
+    let sides = [before, after];
+    let (mut before, mut after) = (skills_in(sides[0])?, skills_in(sides[1])?);
     anyhow::ensure!(!before.is_empty() || !after.is_empty(), "neither folder holds a SKILL.md");
     if let ([_], [_]) = (&Vec::from_iter(&before)[..], &Vec::from_iter(&after)[..])
         && (before.contains_key(".") || after.contains_key("."))
     {
-        [before, after] = [before, after].map(|side| side.into_values().map(|files| (".".into(), files)).collect());
+        [before, after] = [before, after].map(|side| side.into_values().map(|skill| (".".into(), skill)).collect());
     }
-    let (mut all, none) = (Changes::default(), Files::new());
+    let load = |side: &Path, skill: Option<&Candidate>| {
+        let Some(skill) = skill else { return Ok(Files::new()) };
+        skill.load().map(|it| it.files).with_context(|| format!("cannot read {}", side.join(&skill.source).display()))
+    };
+    let mut all = Changes::default();
     for folder in before.keys().chain(after.keys()).collect::<std::collections::BTreeSet<_>>() {
         let Changes { files, risks } =
-            Changes::between(before.get(folder).unwrap_or(&none), after.get(folder).unwrap_or(&none));
+            Changes::between(&load(sides[0], before.get(folder))?, &load(sides[1], after.get(folder))?);
         let within = |path: &str| if folder == "." { path.to_owned() } else { format!("{folder}/{path}") };
         all.risks.extend(risks.into_iter().map(|risk| Risk { path: within(&risk.path), ..risk }));
         for mut file in files {
@@ -75,18 +80,13 @@ fn between_folders(before: &Path, after: &Path) -> Result<Changes> {
     Ok(all)
 }
 
-fn skills_in(folder: &Path) -> Result<BTreeMap<String, Files>> {
+fn skills_in(folder: &Path) -> Result<BTreeMap<String, Candidate>> {
     let candidates = match Source::open(folder)?.find_skills() {
         // The other side may have added the first skill, or removed the last.
         Err(SourceError::NoSkills { .. }) => Vec::new(),
         found => found?.candidates,
     };
-    let load = |skill: skillyard_format::source::Candidate| {
-        let files =
-            skill.load().with_context(|| format!("cannot read {}", folder.join(&skill.source).display()))?.files;
-        Ok((skill.source, files))
-    };
-    candidates.into_iter().map(load).collect()
+    Ok(candidates.into_iter().map(|skill| (skill.source.clone(), skill)).collect())
 }
 
 /// The risks come last, where a long diff leaves them on the screen.

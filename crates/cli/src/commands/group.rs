@@ -7,6 +7,7 @@ use crate::{Context, DONE, Outcome, output::joined};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Add a group. `grant` and `profile allow` take its name as they take a user's
+    #[command(alias = "create")]
     Add {
         group: UserName,
         /// At each single sign-on, a person is in the group exactly if the provider's groups claim holds this value

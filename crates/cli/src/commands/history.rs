@@ -51,6 +51,7 @@ pub(crate) fn history(cx: &Context, HistoryArgs { skill }: HistoryArgs) -> Outco
         revisions(&cx.out, &history.revisions);
         let row = |it: &ReleaseRecord| {
             let act = if it.breaking { format!("{}, breaking", it.act) } else { it.act.to_string() };
+            let act = it.rollout.iter().fold(act, |act, rollout| format!("{act}, for {rollout}"));
             let overridden = it.override_reason.as_ref().map(|reason| format!("(Eval gate overridden: {reason}) "));
             [it.revision.to_string(), act, minute(it.at), it.by.to_string(), overridden.unwrap_or_default() + &it.note]
         };

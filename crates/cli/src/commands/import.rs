@@ -2,7 +2,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Mutex, thread};
 
 use anyhow::{Context as _, Result, anyhow};
 use indicatif::ProgressBar;
-use skillyard_api::{Client, ImportOptions, ImportReport, ImportStatus, Imported};
+use skillyard_api::{Client, Collection, ImportOptions, ImportReport, ImportStatus, Imported};
 use skillyard_fetch::GitLocation;
 use skillyard_format::{
     CollectionName, Problem,
@@ -13,8 +13,8 @@ use skillyard_format::{
 };
 
 use crate::{
-    Context, Outcome, failure_if,
-    output::{Output, counted},
+    Context, Outcome, failure_if, next_step,
+    output::{Output, counted, joined},
     progress,
 };
 
@@ -59,10 +59,11 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
         options: &options,
         bar: progress::bar("Importing", total),
     };
+    let known = next_step::collections(&client);
     let mut skills = upload.all(batches)?;
     skills.sort_by(|a, b| a.source.cmp(&b.source));
     let report = ImportReport { skills, left_out: found.left_out };
-    cx.out.result(&report, |report| describe(&cx.out, &args.collection, report, args.dry_run));
+    cx.out.result(&report, |report| describe(&cx.out, &known, &args.collection, report, args.dry_run));
     failure_if(report.skills.iter().any(|skill| skill.status == ImportStatus::Refused))
 }
 
@@ -162,7 +163,7 @@ fn describe_skill(out: &Output, collection: &CollectionName, skill: &Imported) {
     skill.findings.iter().for_each(|finding| out.status("warning", finding));
 }
 
-fn describe(out: &Output, collection: &CollectionName, report: &ImportReport, dry_run: bool) {
+fn describe(out: &Output, known: &[Collection], collection: &CollectionName, report: &ImportReport, dry_run: bool) {
     // Refusals come last, where they are seen.
     let (refused, taken): (Vec<_>, Vec<_>) =
         report.skills.iter().partition(|skill| skill.status == ImportStatus::Refused);
@@ -176,13 +177,20 @@ fn describe(out: &Output, collection: &CollectionName, report: &ImportReport, dr
     let warned = report.skills.iter().filter(|skill| !skill.findings.is_empty()).count();
     if warned > 0 {
         out.line(format_args!(
-            "Secrets or hidden characters were found in {}: read the warnings above.",
+            "Secrets, hidden characters or conflict markers were found in {}: read the warnings above.",
             counted(warned, "skill")
         ));
     }
-    if dry_run {
-        out.line("This was a dry run: nothing was saved.");
-    } else if created + updated > 0 {
-        out.line(format_args!("Clients get the changes after `skillyard publish {collection}`."));
+    if !taken.is_empty() && known.iter().all(|it| it.name != *collection) {
+        let others = Vec::from_iter(known.iter().take(10).map(|it| &it.name));
+        let beside = if others.is_empty() { String::new() } else { format!(", beside {}", joined(&others)) };
+        out.line(format_args!("The collection {collection} is new{beside}."));
+    }
+    let saved =
+        taken.iter().filter(|skill| skill.status != ImportStatus::Unchanged).find_map(|skill| skill.name.as_ref());
+    match saved {
+        _ if dry_run => out.line("This was a dry run: nothing was saved."),
+        Some(skill) => out.line(next_step::after_saving(known, collection, skill)),
+        None => {}
     }
 }

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use serde_json::json;
 use skillyard_format::{
     Files, Problem, SKILL_MD, SkillPath, lean,
@@ -50,10 +51,8 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     );
     let found = Source::open(&root)?.find_skills()?;
     let bar = progress::bar("Linting", found.candidates.len());
-    let mut skills = bar
-        .wrap_iter(found.candidates.iter())
-        .map(|candidate| check(&args, &root, candidate))
-        .collect::<Result<Vec<_>>>()?;
+    let linted = found.candidates.par_iter().map(|candidate| check(&args, &root, candidate));
+    let mut skills = linted.inspect(|_| bar.inc(1)).collect::<Result<Vec<_>>>()?;
     drop(bar);
     add_competing(&mut skills);
 

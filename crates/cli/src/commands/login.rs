@@ -8,9 +8,10 @@ use url::Url;
 
 use super::user;
 use crate::{
-    Context, DONE, Outcome, block_on,
+    Context, DONE, Outcome,
     browser::{Callback, member},
     connection::web_url,
+    running::block_on,
     saved_login::Login,
 };
 
@@ -31,7 +32,12 @@ pub(crate) fn random() -> Result<String> {
 }
 
 pub(crate) fn login(cx: &Context, args: Args) -> Outcome {
-    let (file, url) = (cx.connection.login_file()?, args.url.map_or_else(|| cx.connection.url(), Ok)?);
+    let (file, url) = (
+        cx.connection.login_file()?,
+        args.url
+            .or_else(|| cx.connection.url().ok())
+            .context("name your team's server, as in `skillyard login https://skills.example.com`")?,
+    );
     let (origin, server) = (url.origin().ascii_serialization(), Client::new(url.clone(), String::new())?);
     let metadata = server.oauth_metadata()?;
     let issuer = metadata["issuer"].as_str().unwrap_or_default();

@@ -19,8 +19,11 @@ use skillyard_format::{
 use skillyard_registry::{Config, Registry};
 use skillyard_server::{Options, serve_stdio};
 
-use super::serve::{Running, listen, runtime, until_signal};
-use crate::{Context, DONE, Outcome, output::Output};
+use crate::{
+    Context, DONE, Outcome,
+    output::Output,
+    running::{Running, Work, listen, runtime, until_stopped},
+};
 
 /// A change is taken once it has stood for one interval, so that an editor can finish saving.
 const POLL: Duration = Duration::from_millis(150);
@@ -46,7 +49,7 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     let (runtime, data_dir) = (runtime(&Default::default())?, tempfile::TempDir::with_prefix("skillyard-preview-")?);
     let outcome = runtime.block_on(async {
         let registry = Registry::open(Config::new(data_dir.path(), "")).await?;
-        let outcome = until_signal(serve(cx, args, registry.clone())).await;
+        let outcome = until_stopped(Work::Preview, serve(cx, args, registry.clone())).await;
         registry.close().await?;
         outcome
     });

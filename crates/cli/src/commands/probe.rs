@@ -9,7 +9,10 @@ use skillyard_host::{
 use tokio::net::TcpListener;
 
 use super::gateway::servers::ServerArgs;
-use crate::{Context, DONE, Outcome, block_on, failure_if, until_stopped};
+use crate::{
+    Context, DONE, Outcome, failure_if,
+    running::{Work, block_on, until_stopped},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,7 +34,7 @@ pub(crate) fn run(cx: &Context, Args { server, skills, port, stdio }: Args) -> O
         match stdio {
             Some(file) => over_stdio(file).await,
             None if server.url.is_none() && server.program.is_empty() => over_http(cx, port).await,
-            None => until_stopped(of_server(cx, server.address(cx)?, skills)).await,
+            None => until_stopped(Work::Task, of_server(cx, server.address(cx)?, skills)).await,
         }
     })
 }

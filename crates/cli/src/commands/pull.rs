@@ -1,21 +1,31 @@
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use rayon::prelude::*;
 use serde::Serialize;
-use skillyard_api::{Client, RevisionQuery, SkillQuery};
+use skillyard_api::{
+    ArchiveFormat, Client, ClientError, ErrorBody, ErrorCode, ExportQuery, RevisionQuery, Skill, SkillQuery,
+};
 use skillyard_format::{
-    Digest, SkillId, SkillPath,
+    Digest, Files, SkillId, SkillPath,
+    archive::read_export,
     merge::{Merged, merge},
     source::Source,
 };
 
-use super::skills;
+use super::{skills, sync};
 use crate::{
     Context, Outcome,
     base::{Base, digest_of, download},
     disk, failure_if, progress,
     target::Target,
 };
+
+/// Past this many skills, listing their collections is quicker than asking for each.
+const MANY: usize = 50;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,6 +48,16 @@ struct Pulled {
     error: Option<String>,
 }
 
+impl Pulled {
+    fn new(skill: &SkillId, folder: &Path, revision: u32, outcome: Result<(&'static str, Vec<SkillPath>)>) -> Self {
+        let (status, conflicts, error) = match outcome {
+            Ok((status, conflicts)) => (status, conflicts, None),
+            Err(error) => ("refused", Vec::new(), Some(format!("{error:#}"))),
+        };
+        Self { skill: skill.clone(), path: folder.to_string_lossy().into(), revision, status, conflicts, error }
+    }
+}
+
 /// A skill's latest revision, and the folder that should get it.
 struct Wanted {
     id: SkillId,
@@ -48,23 +68,34 @@ struct Wanted {
 
 pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     let client = cx.connection.client()?;
-    let wanted = wanted(&client, &args)?;
-    let bar = progress::bar("Pulling", wanted.len());
-    let pull = |wanted: Wanted| {
-        let (status, conflicts, error) = match pull(&client, &wanted) {
-            Ok((status, conflicts)) => (status, conflicts, None),
-            Err(error) => ("refused", Vec::new(), Some(format!("{error:#}"))),
+    let (wanted, mut skills) = wanted(&client, &args)?;
+    let (bar, synced) =
+        (progress::bar("Pulling", wanted.len()), sync::synced(wanted.iter().map(|it| it.folder.as_path())));
+    let pull = |wanted: &Wanted, files| {
+        bar.inc(1);
+        let outcome = match synced.contains(&wanted.folder) {
+            true => Err(anyhow!("`sync` keeps this folder at the release, for a client. Pull into another one.")),
+            false => pull(&client, wanted, files),
         };
-        Pulled {
-            skill: wanted.id,
-            path: wanted.folder.to_string_lossy().into(),
-            revision: wanted.revision,
-            status,
-            conflicts,
-            error,
-        }
+        Pulled::new(&wanted.id, &wanted.folder, wanted.revision, outcome)
     };
-    let skills: Vec<_> = bar.wrap_iter(wanted.into_iter()).map(pull).collect();
+    let mut waiting: BTreeMap<_, _> = wanted.iter().map(|it| ((&it.id, &it.folder), it)).collect();
+    // One download for all is quicker, unless most are here already.
+    if let Some(Target { collection, skill: None }) = &args.target
+        && wanted.iter().filter(|it| !it.folder.exists()).count() * 2 > wanted.len()
+    {
+        let by_name: HashMap<_, _> = wanted.iter().map(|it| (&it.id.name, it)).collect();
+        let query = ExportQuery { skill: None, revision: None, format: Some(ArchiveFormat::Tar) };
+        // What it does not bring is asked for by itself, with an error of its own.
+        let _ = read_export(client.export(collection, &query)?, |name, files| -> Result<()> {
+            if let Some(&it) = by_name.get(&name).filter(|it| digest_of(&files) == Some(it.digest)) {
+                skills.extend(waiting.remove(&(&it.id, &it.folder)).map(|it| pull(it, Some(files))));
+            }
+            Ok(())
+        });
+    }
+    skills.par_extend(waiting.into_par_iter().map(|(_, it)| pull(it, None)));
+    skills.sort_by(|a, b| a.path.cmp(&b.path));
     drop(bar);
     cx.out.result(&serde_json::json!({"skills": skills}), |_| {
         for pulled in &skills {
@@ -81,25 +112,23 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     failure_if(skills.iter().any(|pulled| matches!(pulled.status, "conflict" | "refused")))
 }
 
-fn wanted(client: &Client, args: &Args) -> Result<Vec<Wanted>> {
-    let at = |skill: skillyard_api::Skill, folder: Option<PathBuf>| Wanted {
-        folder: folder.unwrap_or_else(|| args.dir.join(skill.name.as_str())),
-        id: SkillId { collection: skill.collection, name: skill.name },
+/// With the refusals of those that were pulled before, and cannot be had now.
+fn wanted(client: &Client, args: &Args) -> Result<(Vec<Wanted>, Vec<Pulled>)> {
+    let at = |skill: &Skill, folder: Option<&Path>| Wanted {
+        folder: folder.map_or_else(|| args.dir.join(skill.name.as_str()), Path::to_owned),
+        id: skill.id(),
         revision: skill.latest_revision,
         digest: skill.latest_digest,
     };
-    let one = |id: &SkillId, folder| Ok(at(client.skill(id, &RevisionQuery::default())?.skill, folder));
+    let one = |id: &SkillId| client.skill(id, &RevisionQuery::default()).map(|it| it.skill);
+    let all = |collection| skills::all(client, SkillQuery { collection: Some(collection), ..Default::default() });
+    let (mut wanted, mut refused) = (Vec::new(), Vec::new());
     match args.target.clone() {
-        Some(Target { collection, skill: None }) => {
-            Ok(skills::all(client, SkillQuery { collection: Some(collection), ..Default::default() })?
-                .into_iter()
-                .map(|skill| at(skill, None))
-                .collect())
-        }
+        Some(Target { collection, skill: None }) => wanted.extend(all(collection)?.iter().map(|skill| at(skill, None))),
         Some(Target { collection, skill: Some(name) }) => {
             let id = SkillId { collection, name };
             let is_its_folder = Base::read(&args.dir)?.is_some_and(|base| base.skill == id);
-            Ok(vec![one(&id, is_its_folder.then(|| args.dir.clone()))?])
+            wanted.push(at(&one(&id)?, is_its_folder.then_some(&args.dir)));
         }
         None => {
             let pulled = pulled_before(&args.dir)?;
@@ -108,20 +137,42 @@ fn wanted(client: &Client, args: &Args) -> Result<Vec<Wanted>> {
                 "nothing was pulled into {} before. Name what to pull: `skillyard pull C[/NAME]`.",
                 args.dir.display()
             );
-            pulled.into_iter().map(|(id, folder)| one(&id, Some(folder))).collect()
+            let collections =
+                pulled.iter().filter(|_| pulled.len() > MANY).map(|(base, _)| base.skill.collection.clone());
+            let listed = BTreeSet::from_iter(collections).into_iter().flat_map(|it| all(it).unwrap_or_default());
+            let listed: HashMap<_, _> = listed.map(|skill| (skill.id(), skill)).collect();
+            for (Base { skill: id, revision, .. }, folder) in &pulled {
+                match listed.get(id).cloned().map_or_else(|| one(id), Ok) {
+                    Ok(skill) => wanted.push(at(&skill, Some(folder))),
+                    Err(
+                        error @ ClientError::Refused(ErrorBody {
+                            code: ErrorCode::NotFound | ErrorCode::Forbidden | ErrorCode::Conflict,
+                            ..
+                        }),
+                    ) => {
+                        refused.push(Pulled::new(id, folder, *revision, Err(error.into())));
+                    }
+                    Err(error) => return Err(error.into()),
+                }
+            }
         }
     }
+    Ok((wanted, refused))
 }
 
-fn pulled_before(dir: &Path) -> Result<Vec<(SkillId, PathBuf)>> {
+fn pulled_before(dir: &Path) -> Result<Vec<(Base, PathBuf)>> {
     let candidates = Source::open(dir)?.find_skills().map(|found| found.candidates).unwrap_or_default();
     let folders = candidates.iter().map(|candidate| disk::folder_of(dir, candidate));
-    folders
-        .filter_map(|folder| Base::read(&folder).map(|base| base.map(|base| (base.skill, folder))).transpose())
-        .collect()
+    folders.filter_map(|folder| Base::read(&folder).map(|base| base.map(|base| (base, folder))).transpose()).collect()
 }
 
-fn pull(client: &Client, Wanted { id, revision, digest, folder }: &Wanted) -> Result<(&'static str, Vec<SkillPath>)> {
+/// `at_hand` are the revision's files, if they have come already.
+fn pull(
+    client: &Client,
+    Wanted { id, revision, digest, folder }: &Wanted,
+    at_hand: Option<Files>,
+) -> Result<(&'static str, Vec<SkillPath>)> {
+    let latest = || at_hand.map_or_else(|| download(client, id, *revision), Ok);
     let local = disk::read(folder)?;
     let (status, before, Merged { files, conflicts }, theirs) = match (local, Base::read(folder)?) {
         (Some(_), Some(base)) if base.skill != *id => bail!("the folder holds {}. Pull into another one.", base.skill),
@@ -131,7 +182,7 @@ fn pull(client: &Client, Wanted { id, revision, digest, folder }: &Wanted) -> Re
             if base.digest == *digest {
                 return Ok(("unchanged", Vec::new()));
             }
-            let theirs = download(client, id, *revision)?;
+            let theirs = latest()?;
             let is_edited = digest_of(&local) != Some(base.digest);
             let common = if is_edited { download(client, id, base.revision)? } else { local.clone() };
             // A revision with a redacted file comes with a placeholder for it, and so with another digest.
@@ -153,7 +204,7 @@ fn pull(client: &Client, Wanted { id, revision, digest, folder }: &Wanted) -> Re
             ("unchanged", local.clone(), Merged { files: local.clone(), conflicts: Vec::new() }, local)
         }
         (None, _) => {
-            let theirs = download(client, id, *revision)?;
+            let theirs = latest()?;
             ("created", Default::default(), Merged { files: theirs.clone(), conflicts: Vec::new() }, theirs)
         }
     };

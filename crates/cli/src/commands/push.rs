@@ -1,5 +1,5 @@
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -14,11 +14,12 @@ use skillyard_format::{
     source::{Candidate, Source},
 };
 
+use super::sync;
 use crate::{
     Context, Outcome,
     base::{Base, digest_of, download},
-    disk, failure_if,
-    output::Output,
+    disk, failure_if, next_step,
+    output::{Output, counted},
     progress,
 };
 
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     /// A skill's folder, or a folder of skills
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// Where skills that were never pulled go [default: the collection of those that were]
+    /// Where skills that were never pulled go [default: the collection of those beside them]
     #[arg(long, short, value_name = "C")]
     collection: Option<CollectionName>,
     /// Why, for the history
@@ -49,12 +50,31 @@ struct Row {
 pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     let client = cx.connection.client()?;
     ensure!(!args.dir.is_file(), "push works on a folder. To bring in a file, use `skillyard import`.");
-    let candidates = Source::open(&args.dir)?.find_skills()?.candidates;
-    let bases: Vec<_> = candidates.iter().map(|candidate| Base::read(&disk::folder_of(&args.dir, candidate))).collect();
-    let pulled_from: BTreeSet<_> = bases.iter().flatten().flatten().map(|base| base.skill.collection.clone()).collect();
-    let collection = args.collection.as_ref().or(pulled_from.first().filter(|_| pulled_from.len() == 1));
+    let (mut candidates, folder_of) =
+        (Source::open(&args.dir)?.find_skills()?.candidates, |it: &_| disk::folder_of(&args.dir, it));
+    let synced = sync::synced(Vec::from_iter(candidates.iter().map(folder_of)).iter().map(PathBuf::as_path));
+    candidates.retain(|candidate| !synced.contains(&folder_of(candidate)));
+    ensure!(
+        !candidates.is_empty(),
+        "`sync` keeps these skills at their release. To edit one, `skillyard pull` it into another folder."
+    );
+    if !synced.is_empty() {
+        cx.out.hint(format_args!("Left out, since `sync` keeps them: {}.", counted(synced.len(), "skill")));
+    }
+    let bases: Vec<_> = candidates.iter().map(|candidate| Base::read(&folder_of(candidate))).collect();
+    // Only its neighbours say where a new skill goes. One that lies elsewhere may be private.
+    let (mut pulled_from, above) =
+        (HashMap::<_, BTreeSet<_>>::new(), |it: &Candidate| Path::new(&it.source).parent().map(Path::to_owned));
+    for (candidate, base) in candidates.iter().zip(&bases) {
+        pulled_from
+            .entry(above(candidate))
+            .or_default()
+            .extend(base.iter().flatten().map(|it| it.skill.collection.clone()));
+    }
     let bar = progress::bar("Pushing", candidates.len());
     let push = |(candidate, base): (&Candidate, Result<Option<Base>>)| {
+        let beside = &pulled_from[&above(candidate)];
+        let collection = args.collection.as_ref().or(beside.first().filter(|_| beside.len() == 1));
         let (skill, pushed) = match base.and_then(|base| push(&client, &args, collection, candidate, base)) {
             Ok((id, pushed)) => (Some(id), pushed),
             Err(error) => (None, Pushed::refused(format!("{error:#}"))),
@@ -63,7 +83,7 @@ pub(crate) fn run(cx: &Context, args: Args) -> Outcome {
     };
     let rows: Vec<_> = bar.wrap_iter(candidates.iter().zip(bases)).map(push).collect();
     drop(bar);
-    cx.out.result(&serde_json::json!({"skills": rows}), |_| describe(&cx.out, &rows, args.dry_run));
+    cx.out.result(&serde_json::json!({"skills": rows}), |_| describe(&cx.out, &client, &rows, &args));
     failure_if(rows.iter().any(|row| row.pushed.error.is_some()))
 }
 
@@ -150,9 +170,11 @@ fn follow(folder: &Path, sent: &Files, saved: &Files, mut base: Base) -> Result<
     base.write(folder)
 }
 
-fn describe(out: &Output, rows: &[Row], dry_run: bool) {
+fn describe(out: &Output, client: &Client, rows: &[Row], Args { dir, dry_run, .. }: &Args) {
     for Row { source, skill, pushed } in rows {
-        let name = skill.as_ref().map_or(source.clone(), SkillId::to_string);
+        let name = skill
+            .as_ref()
+            .map_or(if source == "." { dir.display().to_string() } else { source.clone() }, SkillId::to_string);
         out.status(
             pushed.status.as_str(),
             pushed.revision.map_or(name.clone(), |revision| format!("{name}, revision {revision}")),
@@ -168,8 +190,8 @@ fn describe(out: &Output, rows: &[Row], dry_run: bool) {
         .iter()
         .find(|row| matches!(row.pushed.status, PushStatus::Created | PushStatus::Updated | PushStatus::Merged));
     match saved.and_then(|row| row.skill.as_ref()) {
-        _ if dry_run => out.line("This was a dry run: nothing was saved."),
-        Some(id) => out.line(format_args!("Clients get the changes after `skillyard publish {}`.", id.collection)),
+        _ if *dry_run => out.line("This was a dry run: nothing was saved."),
+        Some(id) => out.line(next_step::after_saving(&next_step::collections(client), &id.collection, &id.name)),
         None => {}
     }
 }

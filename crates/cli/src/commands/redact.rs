@@ -31,14 +31,14 @@ pub(crate) fn run(cx: &Context, Args { skill, path, revisions, reason, dry_run, 
     let (client, wanted) = (cx.connection.client()?, Redaction { path, revisions, reason, dry_run });
     let path = &wanted.path;
     if !dry_run && !yes && ask::is_possible(&cx.out) {
-        describe(&cx.out, &client.redact(&skill, &Redaction { dry_run: true, ..wanted.clone() })?);
+        describe(&cx.out, &client.redact(&skill, &Redaction { dry_run: true, ..wanted.clone() })?, false);
         ask::go_on(&format!("All of {path} goes, for good. Redact it?"))?;
     }
     let spinner = progress::spinner("Redacting");
     let redacted = client.redact(&skill, &wanted)?;
     drop(spinner);
     cx.out.result(&redacted, |redacted| {
-        describe(&cx.out, redacted);
+        describe(&cx.out, redacted, !dry_run);
         if !redacted.still_flagged.is_empty() {
             let revisions = joined(&redacted.still_flagged);
             cx.out.status(
@@ -60,13 +60,19 @@ pub(crate) fn run(cx: &Context, Args { skill, path, revisions, reason, dry_run, 
     DONE
 }
 
-fn describe(out: &Output, redacted: &Redacted) {
+fn describe(out: &Output, redacted: &Redacted, is_done: bool) {
     for it in &redacted.skills {
-        out.status("redacted", format_args!("{}, revision {}", it.skill, joined(&it.revisions)));
+        out.status(
+            if is_done { "redacted" } else { "affected" },
+            format_args!("{}, revision {}", it.skill, joined(&it.revisions)),
+        );
         if it.withdrawn {
-            out.detail("It was live, and is withdrawn. Publish a clean revision, or roll back.");
+            out.detail(match is_done {
+                true => "It was live, and is withdrawn. Publish a clean revision, or roll back.",
+                false => "It is live, and would be withdrawn.",
+            });
         }
-        if let Some(revision) = it.stand_in {
+        if let Some(revision) = it.stand_in.filter(|_| is_done) {
             out.detail(format_args!("Revision {revision} has a placeholder for the file, to edit on from."));
         }
     }

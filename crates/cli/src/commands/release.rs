@@ -7,7 +7,7 @@ use crate::{Context, DONE, Outcome, target::Target};
 
 #[derive(clap::Args)]
 pub(crate) struct RollbackArgs {
-    /// A skill. For a collection, every rollout in it is aborted, and no live release changes
+    /// A skill. Run it again to go further back. For a collection, every rollout in it is aborted, and no live release changes
     #[arg(value_name = "C[/NAME]")]
     target: Target,
     /// Why, for the history. Agents never see it

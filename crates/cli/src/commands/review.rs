@@ -34,7 +34,7 @@ pub(crate) enum Command {
     },
     /// Approve the latest revision. A later edit voids it
     Approve(Entry),
-    /// Reject the latest revision
+    /// Reject the latest revision, and end its rollout if it has one
     #[command(mut_arg("message", |message| message.required(true)))]
     Reject(Entry),
     /// Record that you looked at a skill and it is still right, which takes it off `list --stale`
@@ -76,21 +76,16 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
         if !matches!(act, ReviewAct::Comment | ReviewAct::Keep) {
             cx.out.line(tally(approvals));
         }
-        if act == ReviewAct::Reject && approvals.staged {
-            cx.out.status(
-                "warning",
-                format_args!("some people still get it. `skillyard rollback {skill}` ends the rollout."),
-            );
-        }
     });
     DONE
 }
 
-fn tally(Approvals { required, approved_by, blocked, .. }: &Approvals) -> String {
-    match blocked {
-        Some(reason) => format!("It cannot be published yet: {reason}"),
-        None if *required == 0 => "The collection needs no approvals.".into(),
-        None => format!("It can be published: it is approved by {}.", joined(approved_by)),
+fn tally(Approvals { required, approved_by, blocked, gate, .. }: &Approvals) -> String {
+    let reasons = Vec::from_iter(blocked.iter().chain(gate).map(String::as_str));
+    match () {
+        () if !reasons.is_empty() => format!("It cannot be published yet: {}", reasons.join(" Also, ")),
+        () if *required == 0 => "The collection needs no approvals.".into(),
+        () => format!("It can be published: it is approved by {}.", joined(approved_by)),
     }
 }
 
@@ -107,9 +102,13 @@ fn describe(out: &Output, Review { skill, approvals, revisions, entries, diff, f
     findings.iter().for_each(|finding| out.status("warning", finding));
     for ReviewEntry { act, revision, by, ai_written, at, text, path, line, .. } in entries {
         let place = path.as_ref().map(|path| line.map_or(format!(", {path}"), |line| format!(", {path}:{line}")));
-        let is_void = *revision != approvals.revision && matches!(act, ReviewAct::Approve | ReviewAct::Reject);
-        let marks = [ai_written.then_some(" (AI-WRITTEN)"), is_void.then_some(" (of an older revision)")]
-            .map(Option::unwrap_or_default);
+        let is_verdict = matches!(act, ReviewAct::Approve | ReviewAct::Reject);
+        let void = match () {
+            () if *revision != approvals.revision => Some(" (of an older revision)"),
+            () if approvals.approved_by.contains(&by.author) || approvals.rejected_by.contains(&by.author) => None,
+            () => Some(" (void: they are disabled, or may no longer publish)"),
+        };
+        let marks = [ai_written.then_some(" (AI-WRITTEN)"), void.filter(|_| is_verdict)].map(Option::unwrap_or_default);
         out.line("");
         out.heading(format_args!(
             "{by} {} revision {revision}{}, {}{}",

@@ -1,8 +1,4 @@
-use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::builder::BoolishValueParser;
@@ -10,19 +6,18 @@ use serde_json::json;
 use skillyard_format::{limits::MIB, source::Source};
 use skillyard_registry::{Config, Entrance, Registry};
 use skillyard_server::{
-    App, DEFAULT_CACHE_MIB, DEFAULT_CONNECTIONS, Options, SEED_COLLECTION, SEED_PROFILE, SPARE_CONNECTIONS,
-    SingleSignOn,
+    DEFAULT_CACHE_MIB, DEFAULT_CONNECTIONS, Options, SEED_COLLECTION, SEED_PROFILE, SPARE_CONNECTIONS, SingleSignOn,
 };
-use tokio::{
-    net::TcpListener,
-    runtime::{Builder, Runtime},
-    task::JoinSet,
-};
-use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::{
-    Context, DONE, Outcome, connection::web_url, data_dir::DataDir, examples, logging::Logging, output::counted,
+    Context, Outcome,
+    connection::web_url,
+    data_dir::DataDir,
+    examples, failure_if,
+    logging::Logging,
+    output::{counted, shell_word},
+    running::{Running, Work, listen, runtime, until_stopped},
 };
 
 #[derive(clap::Args)]
@@ -126,6 +121,13 @@ fn room_for(connections: usize) -> usize {
 }
 
 pub(crate) fn run(cx: &Context, args: &Args) -> Outcome {
+    match serve(cx, args) {
+        Err(error) if args.logging.is_json() && !cx.out.is_json() => (tracing::error!("{error:#}"), failure_if(true)).1,
+        outcome => outcome,
+    }
+}
+
+fn serve(cx: &Context, args: &Args) -> Outcome {
     runtime(&args.logging)?.block_on(async {
         let data_dir = cx.connection.data_dir()?;
         let (listener, local_url) = listen(&args.listen).await?;
@@ -145,7 +147,8 @@ pub(crate) fn run(cx: &Context, args: &Args) -> Outcome {
                 seed(cx, &registry, args.seed.as_deref()).await?;
             }
             // A log that was tampered with may take no new event, and the server must still start for `audit verify`.
-            let link = admin_link(&registry, args.new_admin_token).await;
+            let is_wanted = cx.out.is_json() || !args.logging.is_collected();
+            let link = if is_wanted { admin_link(&registry, args.new_admin_token).await } else { Ok(None) };
             let link =
                 link.inspect_err(|error| tracing::error!("cannot make a sign-in link: {error}")).unwrap_or_default();
             server.app.set_ready();
@@ -155,82 +158,21 @@ pub(crate) fn run(cx: &Context, args: &Args) -> Outcome {
                     "This database does not accept admin.token. If you need one, start again with --new-admin-token.",
                 );
             }
+            if !is_wanted {
+                tracing::info!("for a link that signs the admin in, run `skillyard user link admin` on this machine");
+            }
             std::future::pending().await
         };
-        let outcome = until_signal(start_up).await;
+        let outcome = until_stopped(Work::Server, start_up).await;
         data_dir.withdraw();
         server.stop().await?;
         outcome
     })
 }
 
-/// Also starts the log, on standard error.
-pub(crate) fn runtime(logging: &Logging) -> Result<Runtime> {
-    logging.start();
-    // On one core, stealing work between threads only costs time.
-    let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
-    let mut builder = if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    // Checking the shared queue this often cuts the worst latencies when there are many connections.
-    Ok(builder.global_queue_interval(2).enable_all().build()?)
-}
-
-/// The listener, and the URL at which this machine reaches it.
-pub(crate) async fn listen(address: &str) -> Result<(TcpListener, Url)> {
-    let listener = TcpListener::bind(address).await;
-    let listener =
-        listener.with_context(|| format!("cannot listen on {address}. Choose another HOST:PORT with --listen"))?;
-    let reachable = match listener.local_addr()? {
-        SocketAddr::V4(any) if any.ip().is_unspecified() => (Ipv4Addr::LOCALHOST, any.port()).into(),
-        SocketAddr::V6(any) if any.ip().is_unspecified() => (Ipv6Addr::LOCALHOST, any.port()).into(),
-        address => address,
-    };
-    Ok((listener, format!("http://{reachable}").parse()?))
-}
-
-/// A server with its background work.
-pub(crate) struct Running {
-    pub(crate) app: Arc<App>,
-    registry: Arc<Registry>,
-    stop: CancellationToken,
-    tasks: JoinSet<()>,
-}
-
-impl Running {
-    pub(crate) fn start(registry: Arc<Registry>, listener: TcpListener, options: Options) -> Self {
-        let stop = options.stop.clone();
-        let app = App::new(registry.clone(), options);
-        let mut tasks = JoinSet::new();
-        tasks.spawn(skillyard_server::serve(listener, app.clone()));
-        tasks.spawn(app.clone().run_jobs());
-        let (background, until) = (registry.clone(), stop.clone());
-        tasks.spawn(async move { background.run(until).await });
-        Self { app, registry, stop, tasks }
-    }
-
-    pub(crate) async fn stop(self) -> Result<()> {
-        self.stop.cancel();
-        self.tasks.join_all().await;
-        Ok(self.registry.close().await?)
-    }
-}
-
-/// Runs `work` until it ends, or until Ctrl-C or SIGTERM.
-pub(crate) async fn until_signal(work: impl Future<Output = Outcome>) -> Outcome {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_close()?;
-    tokio::select! {
-        biased;
-        _ = tokio::signal::ctrl_c() => DONE,
-        _ = terminate.recv() => DONE,
-        outcome = work => outcome,
-    }
-}
-
 async fn seed(cx: &Context, registry: &Registry, path: Option<&Path>) -> Result<()> {
     if !registry.is_untouched().await? {
-        cx.out.hint("The database is not empty, so --seed is ignored.");
+        cx.out.hint("The database is not empty, so --seed and --examples are ignored.");
         return Ok(());
     }
     let found = path
@@ -287,16 +229,14 @@ A client can instead send \"Authorization: Bearer TOKEN\". To get a token, and t
             skills = counted(profile.map_or(0, |profile| profile.live_skills), "skill"),
             storage =
                 if is_postgres { "PostgreSQL".into() } else { format!("SQLite, in {}", data_dir.path().display()) },
-            token_file = token_file.display(),
+            token_file = match token_file.exists() {
+                true => token_file.display().to_string(),
+                false => "not on this node. For one, start again with --new-admin-token".into(),
+            },
             create_profile = profile
                 .map_or(format!("  {command} profile create {SEED_PROFILE} --collection {SEED_COLLECTION}"), |_| {
                     String::new()
                 }),
         ));
     });
-}
-
-fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -66,7 +66,9 @@ pub(crate) fn all(client: &skillyard_api::Client, mut query: SkillQuery) -> anyh
 pub(crate) fn list(cx: &Context, ListArgs { collection, archived, orphaned, stale, owner }: ListArgs) -> Outcome {
     let if_none = match orphaned || stale.is_some() || owner.is_some() {
         true => "No skill fits.",
-        false => "There are no skills that you may read. Add some with `skillyard import SOURCE --collection C`.",
+        false => {
+            "There are no skills that you may read. Add some with `skillyard import SOURCE --collection C`, or ask an admin for the read right."
+        }
     };
     list_fitting(
         cx,

@@ -164,7 +164,8 @@ fn report(out: &Output, SourceUpdate { skills, source, .. }: &SourceUpdate) {
             ));
         }
     }
-    let earlier = source.attention.iter().filter(|old| skills.iter().all(|new| new.path != old.path)).count();
+    let fresh: std::collections::HashSet<_> = skills.iter().map(|it| &it.path).collect();
+    let earlier = source.attention.iter().filter(|old| !fresh.contains(&old.path)).count();
     if earlier > 0 {
         out.hint(format_args!(
             "Still to look at: {}. See `skillyard source show {collection}`.",

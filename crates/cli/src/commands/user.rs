@@ -1,14 +1,18 @@
+use std::collections::BTreeSet;
+
+use anyhow::Context as _;
 use skillyard_api::{ClientError, ErrorCode, Grant, NewUser, Reach, Right, User, UserChange};
 use skillyard_format::{CollectionName, UserName};
 
 use crate::{
     Context, DONE, Outcome,
-    output::{Output, joined},
+    output::{Output, joined, minute},
 };
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Add a user, who can do nothing until allowed on a profile or granted a right
+    #[command(alias = "create")]
     Add {
         /// A handle or an e-mail address
         user: UserName,
@@ -33,7 +37,8 @@ pub(crate) enum Command {
     },
     /// List users and their rights
     List,
-    /// Stop a user's tokens from working, at once
+    /// Stop a user's tokens from working, at once. Nobody is deleted, since history names them
+    #[command(aliases = ["remove", "delete"])]
     Disable { user: UserName },
     /// Let a disabled user back in
     Enable { user: UserName },
@@ -43,8 +48,9 @@ pub(crate) enum Command {
 pub(crate) struct GrantArgs {
     /// A user or a group
     user: UserName,
-    /// read (see drafts, export), author (save drafts) or publish (change what clients get). None implies another
-    right: Right,
+    /// read (see drafts, export), author (save drafts) or publish (change what clients get). None implies another, so list them: read,author
+    #[arg(value_name = "RIGHT", value_parser = |list: &str| list.split(',').map(|it| it.trim().parse()).collect::<Result<BTreeSet<Right>, _>>())]
+    rights: BTreeSet<Right>,
     #[arg(value_name = "C")]
     collection: CollectionName,
     /// Take the right away
@@ -56,7 +62,14 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     let client = cx.connection.client()?;
     let user = match command {
         Command::Add { user, admin, service } => client.add_user(&NewUser { name: user, admin, service }),
-        Command::Disable { user } => client.change_user(&user, &UserChange { disabled: Some(true), admin: None }),
+        Command::Disable { user } => {
+            let disabled = client.change_user(&user, &UserChange { disabled: Some(true), admin: None })?;
+            cx.out.hint(format_args!(
+                "{user} is shut out, until `skillyard user enable {user}` brings their tokens and rights back. \
+                 `skillyard list --orphaned` shows the skills that need a new owner."
+            ));
+            Ok(disabled)
+        }
         Command::Enable { user } => client.change_user(&user, &UserChange { disabled: Some(false), admin: None }),
         Command::Set { user, admin } => client.change_user(&user, &UserChange { disabled: None, admin }),
         Command::Invite { user } => {
@@ -65,10 +78,17 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
                 anyhow::bail!("{user} exists already. For a new link, run `skillyard user link {user}`.");
             }
             added?;
-            return run(cx, Command::Link { user });
+            let linked = run(cx, Command::Link { user: user.clone() })?;
+            cx.out.hint(format_args!(
+                "To load skills, {user} needs `skillyard profile allow P {user}`, and to edit them, `skillyard grant {user} read,author C`."
+            ));
+            return Ok(linked);
         }
         Command::Link { user } => {
-            cx.out.result(&client.create_sign_in_link(&user)?, |link| cx.out.line(&link.url));
+            cx.out.result(&client.create_sign_in_link(&user)?, |link| {
+                cx.out.line(&link.url);
+                cx.out.hint(format_args!("It signs {user} in once, until {}.", minute(link.expires_at)));
+            });
             return DONE;
         }
         Command::Reach { user } => {
@@ -83,13 +103,19 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     show(&cx.out, user?)
 }
 
-pub(crate) fn grant(cx: &Context, GrantArgs { user, right, collection, revoke }: GrantArgs) -> Outcome {
+pub(crate) fn grant(cx: &Context, GrantArgs { user, rights, collection, revoke }: GrantArgs) -> Outcome {
     let client = cx.connection.client()?;
-    let changed = client.set_grant(&user, &Grant { collection: collection.clone(), right }, !revoke)?;
-    if revoke {
-        for held in client.reach(&user)?.rights.iter().filter(|it| it.right == right && it.collection == collection) {
-            cx.out.hint(format_args!("{user} may still {right} {collection}, because: {}.", joined(&held.because)));
-        }
+    let set = |&right| client.set_grant(&user, &Grant { collection: collection.clone(), right }, !revoke);
+    let changed = rights.iter().map(set).collect::<Result<Vec<_>, _>>()?.pop().context("name a right")?;
+    let mut held = client.reach(&user)?.rights;
+    held.retain(|it| it.collection == collection);
+    for it in held.iter().filter(|it| revoke && rights.contains(&it.right)) {
+        cx.out.hint(format_args!("{user} may still {} {collection}, because: {}.", it.right, joined(&it.because)));
+    }
+    if !held.is_empty() && held.iter().all(|it| it.right != Right::Read) {
+        cx.out.hint(format_args!(
+            "To see or pull its drafts, {user} also needs `skillyard grant {user} read {collection}`."
+        ));
     }
     show(&cx.out, changed)
 }

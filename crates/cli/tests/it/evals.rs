@@ -232,3 +232,17 @@ fn no_violation_hides_behind_a_repeated_step_or_broken_arguments() {
     let report = eval(&home, &model, "new").json();
     assert_eq!([0, 1, 2, 3].map(|n| report["tasks"][n]["new_violations"].as_array().unwrap().len()), [2, 1, 0, 2]);
 }
+
+#[test]
+fn an_eval_leaves_no_process_running_no_key_with_the_agent_and_old_files_alone() {
+    let home = Home::new();
+    home.write("a/SKILL.md", crate::support::skill_md("a", "Greet."));
+    home.write("a/evals/evals.json", r#"{"evals": [{"prompt": "Hello", "must_say": "key: ."}]}"#);
+    let tasks = std::fs::File::open(home.path("a/evals/evals.json")).unwrap();
+    tasks.set_modified(std::time::UNIX_EPOCH).unwrap();
+    home.write("agent.sh", "#!/bin/sh\nsleep 900 &\necho key: $SKILLYARD_MODEL_KEY.");
+    let mut eval = home.command("eval a --home a --repeats 1 --json -- ./agent.sh");
+    let report = crate::support::run(eval.env("SKILLYARD_MODEL_KEY", "mine")).json();
+    assert_eq!(report["runs"][0]["attempts"]["proposed"][0]["failures"], json!([]), "{report}");
+    assert!(home.path("a/evals/evals.json").exists());
+}

@@ -1,11 +1,12 @@
 use std::{
-    io::{Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
+    process::Stdio,
 };
 
 use reqwest::blocking::Client;
 
-use crate::support::{Home, load, run};
+use crate::support::{Home, Running, load, run};
 
 fn client() -> Client {
     Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
@@ -90,4 +91,57 @@ fn bodies_that_never_end_keep_nobody_else_out() {
         client().get(format!("{}/api/v1/me", server.fact("url"))).bearer_auth(token.trim()).send().unwrap().status(),
         200
     );
+}
+
+#[test]
+fn a_backup_replaces_only_a_backup() {
+    let home = Home::new();
+    let _server = home.start("serve");
+    home.write("notes.txt", "Mine");
+    assert_eq!((home.run("backup notes.txt").code, home.read("notes.txt")), (1, "Mine".into()));
+    assert_eq!([home.run("backup copy").code, home.run("backup copy").code], [0, 0]);
+}
+
+#[test]
+fn a_log_that_is_collected_gets_no_sign_in_link_and_a_failed_start_as_json() {
+    let home = Home::new();
+    let mut command = home.command("serve --listen 127.0.0.1:0 --log-format json");
+    let mut server = Running(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    let mut log = BufReader::new(server.0.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("skillyard user link admin")));
+    let second = home.run("serve --listen 127.0.0.1:0 --log-format json");
+    assert!(serde_json::from_str::<serde_json::Value>(&second.err).unwrap()["level"] == "ERROR" && second.code == 1);
+    server.terminate();
+    let printed = std::io::read_to_string(server.0.stdout.take().unwrap()).unwrap();
+    assert!(printed.contains("is ready") && !printed.contains("/sign-in/"), "{printed}");
+}
+
+#[test]
+fn a_key_that_comes_again_with_another_body_is_another_request() {
+    let home = Home::new();
+    let server = home.start("serve");
+    let token = home.ok("token create -u admin").out;
+    let add = |name: &str| {
+        let request = client().post(format!("{}/api/v1/users", server.fact("url"))).bearer_auth(token.trim());
+        request
+            .header("idempotency-key", "one")
+            .json(&serde_json::json!({"name": name}))
+            .send()
+            .unwrap()
+            .text()
+            .unwrap()
+    };
+    assert!(add("dana").contains("person") && add("dana").contains("applied") && add("lee").contains("person"));
+    assert!(add("Sam Smith").ends_with("starting with a letter or digit\"}"), "{}", add("Sam Smith"));
+}
+
+#[test]
+fn an_upload_that_says_it_is_too_large_is_refused_unread() {
+    let home = Home::new();
+    let (server, token) = (home.start("serve"), home.ok("token create -u admin").out);
+    let (mut stream, mut answer) = (TcpStream::connect(&server.fact("url")["http://".len()..]).unwrap(), [0; 12]);
+    let head = format!("host: localhost\r\nauthorization: Bearer {}\r\ncontent-length: 9000000000", token.trim());
+    write!(stream, "POST /api/v1/collections/team/import HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+    stream.read_exact(&mut answer).unwrap();
+    assert_eq!(&answer, b"HTTP/1.1 413");
 }

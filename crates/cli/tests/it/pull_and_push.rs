@@ -94,3 +94,35 @@ fn nothing_that_happens_to_a_pulled_folder_makes_a_push_lose_work() {
     home.ok("pull team ana");
     assert_eq!((home.read("ana/a/cafe\u{301}.md"), home.tree("ana").len()), ("Two".into(), home.tree("bo").len()));
 }
+
+#[test]
+fn a_push_from_above_takes_neither_a_private_skill_nor_what_sync_keeps() {
+    let home = Home::new();
+    let _server = home.start("serve");
+    home.write("in/a/SKILL.md", skill_md("a", "one"));
+    home.write("me/private/diary/SKILL.md", skill_md("diary", "Mine"));
+    for words in
+        ["import in -c team", "publish team", "profile create p -c team", "sync p --to me/synced", "pull team me/work"]
+    {
+        home.ok(words);
+    }
+    home.edit("me/work/a/SKILL.md", "one", "a draft");
+    let before = home.tree("me/synced");
+    assert_eq!(home.run("push me --json").statuses(), ["refused", "updated"]);
+    assert_eq!(home.run("pull team me/synced --json").statuses(), ["refused"]);
+    assert_eq!((home.tree("me/synced"), home.run("show team/diary").code), (before, 1));
+}
+
+#[test]
+fn a_skill_that_is_gone_stops_no_other_pull() {
+    let (home, _server) = colleagues();
+    home.write("ana/b/SKILL.md", skill_md("b", "one"));
+    home.edit("bo/a/SKILL.md", "one", "ONE");
+    for words in ["push ana", "push bo", "move team/b team/c"] {
+        home.ok(words);
+    }
+    assert_eq!(
+        crate::support::run(home.command("pull --json").current_dir(home.path("ana"))).statuses(),
+        ["updated", "refused"]
+    );
+}

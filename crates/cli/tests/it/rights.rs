@@ -1,6 +1,6 @@
 //! Every use case, against every kind of actor, through each entrance.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use reqwest::{blocking::Client, redirect::Policy};
 use serde_json::{Value, json};
@@ -31,8 +31,9 @@ events                 | audit   | GET /events                               | -
 collections            | anyone  | GET /collections                          | -                   | collection list                | list_collections {}
 create_collection      | admin   | POST /collections                         | {"name":"{n}"}      | collection create {n}          | -
 change_collection      | admin   | PATCH /collections/team                   | {"lean":false}      | collection set team --lean off | -
+delete_collection      | admin   | DELETE /collections/{empty}               | -                   | collection delete {empty}      | -
 import check_upload    | author  | POST /collections/team/import             | zip                 | import {n} -c team             | -
-import                 | author  | POST /collections/team/import/git         | {"url":"http://127.0.0.1:9/"} | -                    | -
+import check_admin     | author  | POST /collections/team/import/git         | {"url":"http://127.0.0.1:9/"} | -                    | -
 push                   | author  | POST /skills/team/{n}/revisions           | zip                 | push {n} -c team               | -
 export                 | read    | GET /collections/team/export              | -                   | export team -o {n}.zip         | -
 skills                 | read    | GET /skills?collection=team               | -                   | list team                      | list_skills {"collection":"team"}
@@ -228,6 +229,9 @@ impl Company {
         if text.contains("{doomed}") {
             self.home.ok(&format!("profile create {fresh}"));
         }
+        if text.contains("{empty}") {
+            self.home.ok(&format!("collection create {fresh}"));
+        }
         let token = if text.contains("{token}") { self.token("-u other").1 } else { String::new() };
         let as_admin = |line: &str, body: Value| self.request(&self.admins[0], line, body.to_string().into()).1;
         let made = |key: &str, line, body, member| match text.contains(key) {
@@ -257,6 +261,7 @@ impl Company {
             .replace("{upstream}", "")
             .replace("{eval}", &self.eval)
             .replace("{doomed}", fresh)
+            .replace("{empty}", fresh)
             .replace("{token}", &token)
             .replace("{authorize}", &authorize)
     }
@@ -380,8 +385,10 @@ fn each_actor_gets_exactly_its_use_cases_and_hidden_looks_like_missing() {
 #[test]
 fn every_use_case_has_a_row() {
     let mut written = BTreeSet::from(["reader".to_owned()]);
-    for file in fs::read_dir(repository().join("crates/registry/src/use_cases")).unwrap() {
-        let source = fs::read_to_string(file.unwrap().path()).unwrap().replace("pub async fn ", "pub fn ");
+    for (bytes, _) in
+        Home::new().tree(&repository().join("crates/registry/src/use_cases").to_string_lossy()).into_values()
+    {
+        let source = String::from_utf8(bytes).unwrap().replace("pub async fn ", "pub fn ");
         written.extend(source.split("pub fn ").skip(1).map(|rest| rest.split(['(', '<']).next().unwrap().to_owned()));
     }
     let listed = rows()

@@ -148,3 +148,18 @@ fn a_skills_server_that_lies_about_a_digest_changes_nothing_and_its_credential_i
     shown.extend(home.tree(server.fact("data")).values().map(|(bytes, _)| String::from_utf8_lossy(bytes)));
     assert!(!shown.contains("SECRET-"));
 }
+
+#[test]
+fn a_repository_is_kept_between_updates_until_a_file_is_redacted() {
+    let (home, server) = registry();
+    let kept = || std::fs::read_dir(format!("{}/scratch", server.fact("data"))).unwrap().map(|it| it.unwrap().path());
+    home.ok("source set vendor repos/one --folder skills");
+    home.ok(UPDATE);
+    let before = Vec::from_iter(kept());
+    home.edit("repos/one/skills/a/SKILL.md", "50", "60");
+    git(&home, "commit -a --amend -m Rewritten");
+    assert_eq!(home.ok(UPDATE).statuses(), ["updated"]);
+    assert_eq!((before.len(), Vec::from_iter(kept())), (1, before));
+    home.ok("redact vendor/a SKILL.md --revision 1 --reason Leaked");
+    assert_eq!(kept().count(), 0);
+}

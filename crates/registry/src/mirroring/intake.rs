@@ -239,7 +239,7 @@ impl Intake<'_> {
         )
         .await?;
         // So that the inbox and the webhooks tell someone.
-        let request = NewReviewEntry { act: ReviewAct::Request, text: message, revision: None, path: None, line: None };
+        let request = NewReviewEntry::new(ReviewAct::Request, None, message);
         for id in in_use {
             reviews::apply(&mut self.change, &id, &request).await?;
         }

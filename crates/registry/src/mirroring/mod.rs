@@ -78,8 +78,7 @@ impl Registry {
             .check_may_write()
             .and(catalog.may_author(actor, collection))
             .and(catalog.may_read(actor, collection))?;
-        let row = store::sources::get(&mut connection, may.collection.id).await?;
-        let row = row.ok_or_else(|| Error::not_found("source of", collection))?;
+        let row = crate::use_cases::sources::find(&mut connection, may.collection.id, collection).await?;
         let mirrors = store::sources::mirrors(&mut connection, row.collection).await?;
         let in_conflict = mirrors.iter().filter(|it| it.outcome.status == MirrorStatus::Conflict).map(|it| it.skill);
         let in_conflict = store::skills::by_ids(&mut connection, &Vec::from_iter(in_conflict)).await?;
@@ -89,12 +88,14 @@ impl Registry {
             (Some(name), Some(_)) => return Err(Error::Refused(format!("{collection}/{name} is not in conflict"))),
             _ => return Err(Error::Invalid("to settle a conflict, name both the skill and the side to take".into())),
         }
+        let in_conflict: HashMap<_, _> = in_conflict.iter().map(|skill| (skill.id, skill)).collect();
         let (mut settled, mut is_all_settled) = (HashMap::new(), true);
         for mirror in mirrors.iter().filter(|it| it.outcome.status != MirrorStatus::Deleted) {
             // An edit here may have ended a conflict.
-            let mut own = in_conflict.iter().filter(|skill| skill.id == mirror.skill);
-            let is_open =
-                own.any(|it| Some(it.latest) != mirror.outcome.revision || Some(&it.name) == options.skill.as_ref());
+            let own = in_conflict.get(&mirror.skill);
+            let is_open = own.is_some_and(|it| {
+                Some(it.latest) != mirror.outcome.revision || Some(&it.name) == options.skill.as_ref()
+            });
             match is_open || options.retry && mirror.outcome.status == MirrorStatus::Refused {
                 true => is_all_settled = false,
                 false => drop(settled.insert(mirror.outcome.path.clone(), mirror.fingerprint)),

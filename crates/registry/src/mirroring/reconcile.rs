@@ -5,7 +5,7 @@ use skillyard_format::{
     Bundle, Files, Problem, SkillName,
     import::Prepared,
     merge::{Merged, merge},
-    repair::rename,
+    repair,
 };
 
 use crate::{
@@ -26,7 +26,7 @@ pub(super) enum Step {
 }
 
 pub(super) fn named(skill: Prepared, name: &SkillName) -> std::result::Result<Prepared, Problem> {
-    if skill.bundle.name() == name { Ok(skill) } else { Ok(Prepared { bundle: rename(skill.bundle, name)?, ..skill }) }
+    Ok(Prepared { bundle: repair::named(skill.bundle, name)?, ..skill })
 }
 
 /// A file that an admin has redacted stays out, for as long as the upstream has it.
@@ -87,8 +87,8 @@ fn combined(base: Option<Files>, ours: Files, theirs: &Bundle, take: Option<Side
         }
         (_, Some(base)) => {
             // A rename here is no edit, and must not collide with a change on the next line.
-            let renamed = Bundle::new(base.clone()).ok().filter(|it| it.name() != theirs.name());
-            let base = renamed.and_then(|it| rename(it, theirs.name()).ok()).map_or(base, Bundle::into_files);
+            let renamed = Bundle::new(base.clone()).and_then(|it| repair::named(it, theirs.name()));
+            let base = renamed.map_or(base, Bundle::into_files);
             let merged = merge(&base, &ours, theirs.files());
             if !merged.conflicts.is_empty() {
                 return stop("an edit here and the upstream change the same lines", merged);

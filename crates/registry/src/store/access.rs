@@ -7,8 +7,7 @@ use skillyard_format::UserName;
 use sqlx::Row;
 
 use super::{
-    Connection, IdRange,
-    events::WriteTx,
+    Connection, IdRange, WriteTx,
     rows::{Columns, next_id, unless_damaged},
 };
 use crate::{

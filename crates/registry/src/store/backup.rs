@@ -1,7 +1,7 @@
 //! A backup is a SQLite database with the same tables, so one copy serves both ways and both engines.
 
 use futures_util::TryStreamExt;
-use sqlx::{AssertSqlSafe, Row, TypeInfo, ValueRef, any::AnyRow};
+use sqlx::{Any, AssertSqlSafe, Connection as _, Row, Transaction, TypeInfo, ValueRef, any::AnyRow};
 
 use super::{Connection, Store};
 use crate::{Error, Result};
@@ -30,7 +30,7 @@ fn cells(row: &AnyRow) -> Result<Vec<Cell>> {
 }
 
 /// In the order in which they were made, so that each comes after those that it refers to.
-pub(crate) async fn tables(sqlite: &Store) -> Result<Vec<String>> {
+async fn tables(sqlite: &Store) -> Result<Vec<String>> {
     let sql =
         "SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'schema_versions' AND name NOT GLOB 'sqlite_*'
                AND name NOT GLOB '*[^a-z_]*' ORDER BY rowid";
@@ -38,8 +38,23 @@ pub(crate) async fn tables(sqlite: &Store) -> Result<Vec<String>> {
 }
 
 /// Fills an empty store with one moment of another, in one transaction.
-pub(crate) async fn copy(from: &Store, to: &Store, tables: &[String]) -> Result<()> {
-    let (mut source, mut target) = (from.snapshot().await?, to.begin_write().await?);
+pub(crate) async fn restore(from: &Store, to: &Store) -> Result<()> {
+    copy(from, to.begin_write().await?, &tables(from).await?).await
+}
+
+/// Fills a new SQLite store, and leaves one file that needs nothing beside it.
+pub(crate) async fn take(from: &Store, scratch: Store) -> Result<()> {
+    let tables = tables(&scratch).await?;
+    scratch.close().await;
+    let mut file = Connection::connect(&scratch.url).await?;
+    // A copy that is cut short is thrown away, so it needs no journal.
+    sqlx::raw_sql("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").execute(&mut file).await?;
+    copy(from, file.begin().await?, &tables).await?;
+    Ok(file.close().await?)
+}
+
+async fn copy(from: &Store, mut target: Transaction<'_, Any>, tables: &[String]) -> Result<()> {
+    let mut source = from.snapshot().await?;
     if sqlx::query("DELETE FROM log_head WHERE number = 0").execute(&mut *target).await?.rows_affected() == 0 {
         return Err(Error::Refused(
             "the database is not empty. Restore into a new one, before any server has started on it.".into(),
@@ -92,12 +107,5 @@ async fn insert(connection: &mut Connection, table: &str, rows: Vec<Vec<Cell>>) 
         Cell::Bytes(bytes) => insert.bind(bytes),
     });
     insert.execute(connection).await?;
-    Ok(())
-}
-
-/// Leaves one file that needs nothing beside it.
-pub(crate) async fn seal(sqlite: &Store) -> Result<()> {
-    sqlx::raw_sql("PRAGMA wal_checkpoint(TRUNCATE)").execute(&sqlite.writer()).await?;
-    sqlite.close().await;
     Ok(())
 }

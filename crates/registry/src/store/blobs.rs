@@ -7,8 +7,7 @@ use skillyard_format::{Digest, FileEntry};
 use sqlx::Row;
 
 use super::{
-    Connection, Store,
-    events::WriteTx,
+    Connection, Store, WriteTx,
     rows::{Columns, for_rows},
 };
 use crate::{Error, Result, rights::MayAuthor};

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use sqlx::Row;
 
 use super::{
-    Connection, Store,
-    events::WriteTx,
+    Connection, Store, WriteTx,
     rows::{Columns, to_json},
 };
 use crate::{OAuthClient, Result};

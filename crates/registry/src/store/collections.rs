@@ -3,11 +3,10 @@ use skillyard_format::CollectionName;
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection, IdRange,
-    events::WriteTx,
-    rows::{Columns, next_id, to_json, unless_damaged},
+    Connection, IdRange, WriteTx,
+    rows::{Columns, to_json, unless_damaged},
 };
-use crate::{Result, catalog::Collection, rights::IsAdmin};
+use crate::{Result, catalog::Collection, event::Table, rights::IsAdmin};
 
 pub(crate) async fn load(connection: &mut Connection, (first, last): IdRange) -> Result<Vec<Collection>> {
     let select = sqlx::query("SELECT * FROM collections WHERE id BETWEEN $1 AND $2").bind(first).bind(last);
@@ -17,7 +16,7 @@ pub(crate) async fn load(connection: &mut Connection, (first, last): IdRange) ->
 }
 
 pub(crate) async fn insert(tx: &mut WriteTx, _: &IsAdmin, name: &CollectionName) -> Result<Collection> {
-    let id = next_id(tx.connection(), "collections").await?;
+    let id = super::events::next_id(tx, Table::Collection).await?;
     sqlx::query("INSERT INTO collections VALUES ($1, $2, $3)")
         .bind(id)
         .bind(name.as_str())
@@ -33,5 +32,10 @@ pub(crate) async fn set_settings(tx: &mut WriteTx, _: &IsAdmin, id: i64, setting
         .bind(id)
         .execute(tx.connection())
         .await?;
+    Ok(())
+}
+
+pub(crate) async fn delete(tx: &mut WriteTx, _: &IsAdmin, id: i64) -> Result<()> {
+    sqlx::query("DELETE FROM collections WHERE id = $1").bind(id).execute(tx.connection()).await?;
     Ok(())
 }

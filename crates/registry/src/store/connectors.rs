@@ -4,8 +4,7 @@ use skillyard_format::{Label, UserName};
 use sqlx::Row;
 
 use super::{
-    Connection, IdRange, Store,
-    events::WriteTx,
+    Connection, IdRange, Store, WriteTx,
     rows::{Columns, for_rows, to_json, unless_damaged},
 };
 use crate::{Connector, Result, loads::ToolCall, rights::IsAdmin};

@@ -1,8 +1,7 @@
 use skillyard_api::{EvalSummary, TaskRun};
 
 use super::{
-    Connection,
-    events::WriteTx,
+    Connection, WriteTx,
     rows::{Columns, for_rows, to_json},
 };
 use crate::{Result, rights::MayTakePart};

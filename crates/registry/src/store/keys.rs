@@ -4,8 +4,7 @@ use skillyard_offer::signature::SigningKey;
 use sqlx::Row;
 
 use super::{
-    Connection,
-    events::WriteTx,
+    Connection, WriteTx,
     rows::{Columns, unless_damaged},
 };
 use crate::{Error, Result, rights::IsAdmin};

@@ -3,10 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sqlx::{AssertSqlSafe, Row};
 
 use super::{Connection, Store, rows::for_rows};
-use crate::{
-    Result,
-    loads::{Load, PERSONAL_DAYS, SECONDS_PER_DAY},
-};
+use crate::{Result, loads::Load};
 
 /// Distinct searches. Further ones are dropped.
 const MISSES_PER_DAY: i64 = 10_000;
@@ -41,21 +38,6 @@ pub(crate) async fn add(store: &Store, day: i64, loads: &[(Load, u64)], misses: 
     Ok(tx.commit().await?)
 }
 
-/// Removes what says something about a person. The counts stay.
-pub(crate) async fn forget_before(store: &Store, day: i64) -> Result<()> {
-    let mut tx = store.begin_write().await?;
-    for (sql, before) in [
-        ("DELETE FROM loaders WHERE day < $1", day),
-        ("DELETE FROM tool_calls WHERE day < $1", day),
-        ("DELETE FROM requests WHERE at < $1", (day + PERSONAL_DAYS - 1) * SECONDS_PER_DAY * 1000),
-        ("DELETE FROM missed_searches WHERE day < $1", day),
-        ("UPDATE outcomes SET user_id = 0, note = '' WHERE user_id > 0 AND at < $1", day * SECONDS_PER_DAY * 1000),
-    ] {
-        sqlx::query(sql).bind(before).execute(&mut *tx).await?;
-    }
-    Ok(tx.commit().await?)
-}
-
 /// One skill's loads from a day on, summed by one of the columns.
 pub(crate) async fn by<K>(
     connection: &mut Connection,
@@ -77,12 +59,21 @@ pub(crate) async fn by_skill(connection: &mut Connection, day: i64) -> Result<Ve
     Ok(sqlx::query_as(sql).bind(day).fetch_all(connection).await?)
 }
 
-/// A collection, a day, and its loads.
-pub(crate) async fn by_collection_and_day(connection: &mut Connection, day: i64) -> Result<Vec<(i64, i64, i64)>> {
-    let sql =
-        "SELECT s.collection_id, l.day, CAST(SUM(l.count) AS BIGINT) FROM loads l JOIN skills s ON s.id = l.skill_id
-               WHERE l.day >= $1 GROUP BY 2, 1";
-    Ok(sqlx::query_as(sql).bind(day).fetch_all(connection).await?)
+/// Each day's loads in these collections, or with `None` in all.
+pub(crate) async fn by_day(
+    connection: &mut Connection,
+    day: i64,
+    collections: Option<Vec<i64>>,
+) -> Result<Vec<(i64, i64)>> {
+    let within = collections.map(|ids| {
+        let ids: String = ids.iter().map(|id| format!(", {id}")).collect();
+        format!("AND skill_id IN (SELECT id FROM skills WHERE collection_id IN (0{ids}))")
+    });
+    let sql = format!(
+        "SELECT day, CAST(SUM(count) AS BIGINT) FROM loads WHERE day >= $1 {} GROUP BY 1",
+        within.unwrap_or_default()
+    );
+    Ok(sqlx::query_as(AssertSqlSafe(sql)).bind(day).fetch_all(connection).await?)
 }
 
 /// A person, a revision, and the last day on which they loaded it.

@@ -19,11 +19,13 @@ pub(crate) mod outcomes;
 pub(crate) mod profiles;
 pub(crate) mod redactions;
 pub(crate) mod releases;
+pub(crate) mod retention;
 pub(crate) mod revisions;
 mod rows;
 pub(crate) mod skills;
 pub(crate) mod sources;
 pub(crate) mod tokens;
+mod transaction;
 pub(crate) mod webhooks;
 
 use std::{path::Path, sync::Arc, time::Duration};
@@ -33,6 +35,7 @@ use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Transaction, any::AnyPool
 use url::Url;
 
 use self::at_hand::AtHand;
+pub(crate) use self::transaction::WriteTx;
 use crate::{Error, Result};
 
 pub(crate) const SQLITE_FILE: &str = "skillyard.db";
@@ -100,7 +103,7 @@ const POSTGRES: Engine = Engine {
          AND pg_table_is_visible(tgrelid)",
         2,
     ),
-    scrub: "VACUUM (FULL, ANALYZE) blobs, revision_notes, eval_summaries, eval_tasks, outcomes, mirrors",
+    scrub: "VACUUM (FULL, ANALYZE) blobs, skills, revision_notes, eval_summaries, eval_tasks, outcomes, mirrors",
 };
 
 pub(crate) struct Store {
@@ -220,6 +223,11 @@ impl Store {
 
     fn writer(&self) -> AnyPool {
         self.pools.load().writer.clone()
+    }
+
+    /// Returns when no change of this node is under way.
+    pub(crate) async fn until_idle(&self) {
+        drop(self.writer().acquire().await);
     }
 
     async fn begin_write(&self) -> Result<Transaction<'static, Any>> {

@@ -4,8 +4,8 @@ use sqlx::{Row, any::AnyRow};
 
 use super::{
     Connection, Store,
-    events::{WriteTx, note_request},
     rows::Columns,
+    transaction::{WriteTx, note_request},
 };
 use crate::{Error, Result, actor::Retry};
 

@@ -3,8 +3,7 @@ use std::collections::BTreeMap;
 use sqlx::Row;
 
 use super::{
-    Connection, IdRange,
-    events::WriteTx,
+    Connection, IdRange, WriteTx,
     rows::{self, Columns, unless_damaged},
 };
 use crate::{Result, catalog::Profile, rights::IsAdmin};

@@ -3,8 +3,7 @@
 use skillyard_format::Digest;
 
 use super::{
-    Connection, IdRange, Store,
-    events::WriteTx,
+    Connection, IdRange, Store, WriteTx,
     rows::{Columns, next_id},
 };
 use crate::{Error, Result, rights::IsAdmin};

@@ -8,8 +8,7 @@ use skillyard_offer::{Deprecation, Release, ToolName};
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection, IdRange,
-    events::WriteTx,
+    Connection, IdRange, WriteTx,
     revisions::RevisionRow,
     rows::{Columns, for_rows, to_json, unless_damaged},
     skills::SkillRow,

@@ -8,8 +8,7 @@ use skillyard_format::{Digest, Frontmatter, Manifest, Provenance, SkillName, Ski
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection,
-    events::WriteTx,
+    Connection, WriteTx,
     rows::{Columns, for_rows, to_json},
 };
 use crate::{Result, event::Seals, ledger::Ledger, rights::MayAuthor};

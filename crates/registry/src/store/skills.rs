@@ -7,8 +7,7 @@ use skillyard_offer::ToolName;
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection,
-    events::WriteTx,
+    Connection, WriteTx,
     rows::{self, Columns, for_rows},
 };
 use crate::{
@@ -42,18 +41,19 @@ pub(crate) struct SkillRow {
     pub(crate) dangers: Vec<Finding>,
 }
 
-macro_rules! have_left {
+/// Of the owner `u`.
+macro_rules! has_left {
     () => {
-        "SELECT id FROM users WHERE disabled = 1 OR kind = 'service' OR kind = 'group' AND id NOT IN
-         (SELECT m.group_id FROM group_members m JOIN users member ON member.id = m.user_id WHERE member.disabled = 0)"
+        "(u.disabled = 1 OR u.kind = 'service' OR u.kind = 'group' AND NOT EXISTS (SELECT 1 FROM group_members m
+          JOIN users member ON member.id = m.user_id WHERE m.group_id = u.id AND member.disabled = 0))"
     };
 }
-pub(super) use have_left;
+pub(super) use has_left;
 
 macro_rules! select_skills {
     ($($rest:expr),+) => {
         concat!(
-            "SELECT s.*, CASE WHEN s.owner_id IN (", $crate::store::skills::have_left!(), ") THEN 1 ELSE 0 END AS owner_left,
+            "SELECT s.*, CASE WHEN ", $crate::store::skills::has_left!(), " THEN 1 ELSE 0 END AS owner_left,
                c.name AS collection, u.name AS owner, r.digest, r.dangers, r.provenance, n.frontmatter,
                (SELECT COALESCE(MAX(number), 0) FROM revisions WHERE skill_id = s.id AND ai_written = 1) AS latest_by_ai
              FROM skills s JOIN collections c ON c.id = s.collection_id JOIN users u ON u.id = s.owner_id
@@ -152,12 +152,14 @@ pub(crate) async fn page(
     (after, limit): (&str, usize),
     query: &SkillQuery,
 ) -> Result<Vec<SkillRow>> {
+    // The page is chosen first. PostgreSQL would otherwise join every skill, until it has statistics.
     let sql = select_skills!(
-        "WHERE s.collection_id = $1 AND s.name > $2 AND s.archived <= $3 AND s.in_review >= $4 AND s.looked_at < $5
-         AND ($6 = 0 OR s.latest_revision <> s.live_revision) AND ($7 = '' OR s.name LIKE $7)
-         AND ($8 = '' OR s.owner_id IN (SELECT id FROM users WHERE name = $8)) AND ($9 = 0 OR s.owner_id IN (",
-        have_left!(),
-        ")) ORDER BY s.name LIMIT $10"
+        "WHERE s.id IN (SELECT id FROM skills WHERE collection_id = $1 AND name > $2 AND archived <= $3
+           AND in_review >= $4 AND looked_at < $5 AND ($6 = 0 OR latest_revision <> live_revision)
+           AND ($7 = '' OR name LIKE $7) AND ($8 = '' OR owner_id IN (SELECT id FROM users WHERE name = $8))
+           AND ($9 = 0 OR owner_id IN (SELECT id FROM users u WHERE ",
+        has_left!(),
+        ")) ORDER BY name LIMIT $10) ORDER BY s.name"
     );
     let select = (sqlx::query(sql).bind(collection.id).bind(after))
         .bind(i64::from(query.archived))
@@ -176,7 +178,7 @@ fn holding_words(text: &str) -> String {
     if words.is_empty() { String::new() } else { format!("%{:.500}%", words.join("%").to_lowercase()) }
 }
 
-/// Up to `limit` skills that are not live, and whose frontmatter holds these words. The search index has only releases.
+/// Up to `limit` skills that are not live, and whose name and description hold these words. The search index has only releases.
 pub(crate) async fn drafts_about(
     connection: &mut Connection,
     collection: &Collection,
@@ -184,8 +186,8 @@ pub(crate) async fn drafts_about(
     limit: usize,
 ) -> Result<Vec<SkillRow>> {
     let sql = select_skills!(
-        "WHERE s.collection_id = $1 AND s.archived = 0 AND s.latest_revision <> s.live_revision
-         AND lower(n.frontmatter) LIKE $2 ORDER BY s.name LIMIT $3"
+        "WHERE s.id IN (SELECT id FROM skills WHERE collection_id = $1 AND archived = 0
+           AND latest_revision <> live_revision AND words LIKE $2 ORDER BY name LIMIT $3) ORDER BY s.name"
     );
     let select = sqlx::query(sql).bind(collection.id).bind(holding_words(words)).bind(limit as i64);
     select.fetch_all(connection).await?.iter().map(SkillRow::decode).collect()
@@ -210,6 +212,11 @@ pub(crate) async fn not_live(connection: &mut Connection, collection: &Collectio
     sqlx::query(sql).bind(collection.id).fetch_all(connection).await?.iter().map(SkillRow::decode).collect()
 }
 
+pub(crate) async fn names(connection: &mut Connection, collection: &Collection) -> Result<Vec<String>> {
+    let select = sqlx::query_scalar("SELECT name FROM skills WHERE collection_id = $1");
+    Ok(select.bind(collection.id).fetch_all(connection).await?)
+}
+
 pub(crate) async fn tools_in_use(connection: &mut Connection, tools: &[ToolName]) -> Result<HashSet<ToolName>> {
     let sql = "SELECT tool_name FROM skills WHERE tool_name IN (VALUES ROWS)";
     let rows = for_rows(connection, sql, 1, tools, |sql, tool| sql.bind(tool.as_str())).await?;
@@ -222,14 +229,19 @@ pub(crate) async fn next_id(tx: &mut WriteTx) -> Result<i64> {
 
 /// Creates the skills, or moves them on to their new latest revision and its place. What clients get is not touched.
 pub(crate) async fn save(tx: &mut WriteTx, may: &MayAuthor, skills: &[SkillRow]) -> Result<()> {
-    let sql = "INSERT INTO skills (id, collection_id, name, tool_name, owner_id, origin, claimed_name, latest_revision, looked_at)
+    let sql = "INSERT INTO skills (id, collection_id, name, tool_name, owner_id, origin, claimed_name, latest_revision, looked_at, words)
                VALUES ROWS ON CONFLICT (id) DO UPDATE SET collection_id = excluded.collection_id, name = excluded.name,
                origin = excluded.origin, claimed_name = excluded.claimed_name,
-               latest_revision = excluded.latest_revision, looked_at = excluded.looked_at";
+               latest_revision = excluded.latest_revision, looked_at = excluded.looked_at, words = excluded.words";
     let now = tx.now.as_millisecond();
-    for_rows(tx.connection(), sql, 9, skills, |sql, skill| {
+    for_rows(tx.connection(), sql, 10, skills, |sql, skill| {
         let sql = sql.bind(skill.id).bind(may.collection.id).bind(skill.name.as_str()).bind(skill.tool.as_str());
-        sql.bind(may.user_id).bind(&skill.origin).bind(skill.claimed.as_str()).bind(i64::from(skill.latest)).bind(now)
+        sql.bind(may.user_id)
+            .bind(&skill.origin)
+            .bind(skill.claimed.as_str())
+            .bind(i64::from(skill.latest))
+            .bind(now)
+            .bind(format!("{} {}", skill.name, skill.description.replace('\0', " ")).to_lowercase())
     })
     .await
     .map(drop)

@@ -7,8 +7,7 @@ use skillyard_format::{Digest, UserName};
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection, Store,
-    events::WriteTx,
+    Connection, Store, WriteTx,
     rows::{Columns, for_rows, to_json},
 };
 use crate::{

@@ -8,8 +8,7 @@ use skillyard_format::{Digest, ProfileName};
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection, IdRange, Store,
-    events::WriteTx,
+    Connection, IdRange, Store, WriteTx,
     rows::{Columns, for_rows, next_id, unless_damaged},
 };
 use crate::{

@@ -5,8 +5,7 @@ use skillyard_api::WebhookSettings;
 use sqlx::{Row, any::AnyRow};
 
 use super::{
-    Connection, Store,
-    events::WriteTx,
+    Connection, Store, WriteTx,
     rows::{Columns, to_json},
 };
 use crate::{Result, rights::IsAdmin};

@@ -12,17 +12,15 @@ use crate::{
     store::{self, Connection, events::Logged, skills::SkillRow},
 };
 
-/// Why the collection's rule keeps this revision from being released.
-pub(super) async fn blocker(
+/// The tally for a person, who must also know of the eval gate.
+pub(super) async fn with_gate(
     connection: &mut Connection,
     catalog: &Catalog,
     skill: &SkillRow,
     revision: u32,
-) -> Result<Option<String>> {
-    if catalog.collection(&skill.collection)?.settings.reviews == 0 {
-        return Ok(None);
-    }
-    Ok(tally(connection, catalog, skill, revision).await?.blocked)
+) -> Result<Approvals> {
+    let approvals = tally(connection, catalog, skill, revision).await?;
+    Ok(Approvals { gate: super::evals::gate(connection, catalog, skill, revision).await?, ..approvals })
 }
 
 pub(super) async fn entries(connection: &mut Connection, skill: &SkillRow) -> Result<Vec<Logged<ReviewEvent>>> {
@@ -73,6 +71,7 @@ pub(super) async fn tally(
         rejected_by,
         authors: authors.into_iter().collect(),
         blocked,
+        gate: None,
     })
 }
 

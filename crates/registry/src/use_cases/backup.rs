@@ -8,8 +8,8 @@ use tempfile::TempDir;
 use super::audit::verify_store;
 use crate::{
     Actor, Config, Error, Registry, Result, blocking, claim,
-    event::{Event, Table},
-    store::{SQLITE_FILE, Store, backup},
+    event::{Event, Subject, Table},
+    store::{SQLITE_FILE, Store, WriteTx, backup},
 };
 
 /// Copies in the making. What a crash leaves there goes at the next start.
@@ -32,9 +32,7 @@ impl Registry {
         change.record(Table::Backup, 0, Event::BackupTaken);
         change.commit().await?;
         let folder = scratch(&self.data_dir)?;
-        let copy = Store::open(None, folder.path()).await?;
-        backup::copy(&self.store, &copy, &backup::tables(&copy).await?).await?;
-        backup::seal(&copy).await?;
+        backup::take(&self.store, Store::open(None, folder.path()).await?).await?;
         fs::File::open(folder.path().join(SQLITE_FILE))
             .map_err(|error| Error::DataFolder { path: folder.path().into(), error })
     }
@@ -64,8 +62,15 @@ pub async fn restore_backup(config: Config, file: &Path, even_if_altered: bool) 
         None if report.events == 0 => return Err(unusable("it holds no registry".into())),
         _ => {}
     }
+    let noted = async {
+        let event = (Subject(Table::Restore, 0), Event::BackupRestored);
+        let actor = Actor::of_the_operator("skillyard restore-backup");
+        WriteTx::begin(&from, &*config.clock).await?.commit_with(&actor, vec![event]).await
+    };
+    // An altered log may take no new event.
+    noted.await.or_else(|error| if report.intact { Err(error) } else { Ok(()) })?;
     let store = Store::open(config.database_url.as_deref(), &data_dir).await?;
-    backup::copy(&from, &store, &backup::tables(&from).await?).await?;
+    backup::restore(&from, &store).await?;
     from.close().await;
     store.close().await;
     Ok(report)

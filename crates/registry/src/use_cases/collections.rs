@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use skillyard_api::{self as api, CollectionChange, CollectionSettings, OverCap, Right};
+use skillyard_api::{self as api, CollectionChange, OverCap, Right};
 use skillyard_format::CollectionName;
 
 use super::lean::over_caps;
@@ -29,6 +29,36 @@ impl Registry {
         Ok(describe(&catalog, catalog.user(&actor.user)?, catalog.collection(name)?))
     }
 
+    /// Only one that holds no skill, since a skill's history is kept for good.
+    pub async fn delete_collection(&self, actor: &Actor, name: &CollectionName) -> Result<()> {
+        let mut change = self.begin(actor).await?;
+        let (admin, catalog) = (change.catalog.admin(actor, "delete a collection")?, change.catalog.clone());
+        let (collection, connection) = (catalog.collection(name)?, change.tx.connection());
+        let carrier = catalog.profiles.values().find(|profile| profile.collections.contains(name));
+        let obstacle = if let Some(skill) = store::skills::names(connection, collection).await?.first() {
+            format!("it holds skills. Move each, as with `skillyard move {name}/{skill} COLLECTION`.")
+        } else if let Some(profile) = carrier {
+            format!("a profile serves it. Run `skillyard profile detach {} {name}`.", profile.name)
+        } else if store::sources::get(connection, collection.id).await?.is_some() {
+            format!("it follows a source. Run `skillyard source remove {name}`.")
+        } else {
+            String::new()
+        };
+        if !obstacle.is_empty() {
+            return Err(Error::Refused(format!("{name} cannot be deleted while {obstacle}")));
+        }
+        for user in catalog.users.values() {
+            for &right in user.grants.get(name).into_iter().flatten() {
+                store::access::set_grant(&mut change.tx, &admin, (user.id, collection.id, right), false).await?;
+                let removed = Event::GrantRemoved { user: user.name.clone(), right, collection: name.clone() };
+                change.record(Table::User, user.id, removed);
+            }
+        }
+        store::collections::delete(&mut change.tx, &admin, collection.id).await?;
+        change.record(Table::Collection, collection.id, Event::CollectionDeleted { collection: name.clone() });
+        change.commit().await.map(drop)
+    }
+
     pub async fn change_collection(
         &self,
         actor: &Actor,
@@ -38,13 +68,7 @@ impl Registry {
         let mut change = self.begin(actor).await?;
         let admin = change.catalog.admin(actor, "change a collection's settings")?;
         let before = change.catalog.collection(name)?.clone();
-        let settings = CollectionSettings {
-            kind: wanted.kind.unwrap_or(before.settings.kind),
-            lean: wanted.lean.unwrap_or(before.settings.lean),
-            reviews: wanted.reviews.unwrap_or(before.settings.reviews),
-            ai_publish: wanted.ai_publish.unwrap_or(before.settings.ai_publish),
-            eval_gate: wanted.eval_gate.unwrap_or(before.settings.eval_gate),
-        };
+        let settings = wanted.applied_to(before.settings);
         if settings != before.settings {
             store::collections::set_settings(&mut change.tx, &admin, before.id, &settings).await?;
             change.record(

@@ -8,8 +8,7 @@ use skillyard_format::{
     limits::SKILL_FILES,
     lint::{self, Finding},
     merge::{Merged, merge},
-    repair::rename,
-    skeleton,
+    repair, skeleton,
 };
 
 use super::{
@@ -106,7 +105,7 @@ impl Registry {
             }
             let (bundle, name) = (bundle_of(&mut connection, &catalog, &old).await?, id.name.clone());
             drop(connection);
-            let named = move || Ok(if *bundle.name() == name { bundle } else { rename(bundle, &name)? });
+            let named = move || Ok(repair::named(bundle, &name)?);
             let (draft, mut findings) = linted(named, Some(skill)).await?;
             findings.retain(|_| catalog.may_read(actor, &id.collection).is_ok());
             let draft = Draft { copy_of: Some(old.stamp), is_restore: true, ..draft };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use skillyard_api::{
-    self as api, BlameQuery, BlamedLine, Changes, Diff, DiffQuery, History, ReleaseAct, ReleaseRecord,
+    self as api, BlameQuery, BlamedLine, Changes, Diff, DiffQuery, History, ReleaseAct, ReleaseRecord, Rollout,
 };
 use skillyard_format::{File, FileEntry, SkillId, SkillPath, blame::Blame, diff::renames};
 
@@ -27,9 +27,15 @@ impl Registry {
         let mut connection = self.store.reader().await?;
         let stamps = store::revisions::stamps(&mut connection, skill.id, (0, skill.latest)).await?;
         let acts = store::events::about(&mut connection, Subject(Table::Release, skill.id)).await?;
+        let catalog = self.catalog.load();
+        let user = catalog.acting(actor)?;
         Ok(History {
             revisions: stamps.into_iter().map(|stamp| stamp.into_api(&skill.ledger)).collect(),
-            releases: acts.into_iter().filter_map(release_record).collect(),
+            previous: skill.ledger.previous(),
+            releases: acts
+                .into_iter()
+                .filter_map(|act| release_record(act, |it| catalog.rollout_for(user, it)))
+                .collect(),
         })
     }
 
@@ -131,8 +137,11 @@ impl Registry {
     }
 }
 
-fn release_record(Logged { by, at, body, .. }: Logged<Act>) -> Option<ReleaseRecord> {
-    let percent = if let Act::Staged { rollout, .. } = &body { rollout.percent } else { None };
+fn release_record(
+    Logged { by, at, body, .. }: Logged<Act>,
+    shown: impl Fn(&Rollout) -> Rollout,
+) -> Option<ReleaseRecord> {
+    let rollout = if let Act::Staged { rollout, .. } = &body { Some(shown(rollout)) } else { None };
     let override_reason = body.override_reason();
     let (act, revision, note, sunset) = match body {
         Act::Published { revision, note, sunset, .. } => (ReleaseAct::Published, revision, note, sunset),
@@ -141,5 +150,5 @@ fn release_record(Logged { by, at, body, .. }: Logged<Act>) -> Option<ReleaseRec
         Act::Withdrawn { revision, reason } => (ReleaseAct::Withdrawn, revision, reason, None),
         _ => return None,
     };
-    Some(ReleaseRecord { act, revision, by, at, note, breaking: sunset.is_some(), percent, override_reason })
+    Some(ReleaseRecord { act, revision, by, at, note, breaking: sunset.is_some(), rollout, override_reason })
 }

@@ -57,10 +57,12 @@ impl Registry {
                     let mut outcome = outcome(&draft, collection);
                     match checks.check(&draft) {
                         _ if outcome.status == ImportStatus::Unchanged => {}
-                        Ok(()) if options.dry_run && is_reader => {
-                            outcome.notes.extend(losses(change.tx.connection(), &draft).await?)
+                        Ok(()) => {
+                            if is_reader {
+                                outcome.notes.extend(losses(change.tx.connection(), &draft).await?);
+                            }
+                            drafts.push(draft);
                         }
-                        Ok(()) => drafts.push(draft),
                         Err(problem) => {
                             outcome = Imported { name: outcome.name, ..Imported::refused(outcome.source, &problem) }
                         }
@@ -119,9 +121,13 @@ async fn losses(connection: &mut Connection, draft: &Draft) -> Result<Vec<String
     let gone = latest.manifest.files().iter().filter(|file| !draft.skill.bundle.files().contains_key(&file.path));
     let gone: Vec<_> = gone.map(|file| file.path.as_str()).collect();
     let files = (!gone.is_empty()).then(|| format!("it drops {}", gone.join(", ")));
-    let is_an_edit = existing.ledger.live != Some(existing.latest) && latest.stamp.route != Route::Import;
-    let edit = is_an_edit
-        .then(|| format!("it replaces revision {}, an unreleased edit by {}", existing.latest, latest.stamp.by.author));
+    let edit = (latest.stamp.route != Route::Import).then(|| {
+        let (id, number, author) = (existing.skill_id(), existing.latest, &latest.stamp.by.author);
+        let kind = if existing.ledger.live == Some(number) { "an edit" } else { "an unreleased edit" };
+        format!(
+            "it replaces revision {number}, {kind} by {author}, which `skillyard restore {id} {number}` brings back"
+        )
+    });
     Ok(files.into_iter().chain(edit).collect())
 }
 

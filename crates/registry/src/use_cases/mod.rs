@@ -37,7 +37,7 @@ pub(crate) mod reviews;
 mod setup;
 mod sign_in;
 mod skills;
-mod sources;
+pub(crate) mod sources;
 mod take_back;
 mod tokens;
 mod trial;
@@ -61,6 +61,11 @@ use crate::{Error, Result};
 fn check_note(what: &str, text: &str, limit: usize) -> Result<()> {
     if text.chars().count() > limit || text.contains('\0') {
         return Err(Error::Invalid(format!("the {what} must be text of at most {limit} characters")));
+    }
+    if skillyard_format::lint::holds_a_secret(text) {
+        return Err(Error::Invalid(format!(
+            "the {what} seems to hold a secret, and is kept for good. Leave that out."
+        )));
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
 use skillyard_api::Skill;
-use skillyard_format::{SkillId, repair::rename};
+use skillyard_format::{SkillId, repair};
 
 use super::{
     Action,
@@ -42,7 +42,7 @@ pub(super) async fn apply(change: &mut Change<'_>, id: &SkillId, to: &SkillId) -
     }
     let latest = revision_of(change.tx.connection(), &skill, skill.latest).await?;
     let (bundle, name) = (bundle_of(change.tx.connection(), &catalog, &latest).await?, to.name.clone());
-    let renamed = move || if *bundle.name() == name { Ok(bundle) } else { rename(bundle, &name) }.map(drafts::prepared);
+    let renamed = move || repair::named(bundle, &name).map(drafts::prepared);
     let prepared = blocking(renamed).await??;
 
     (skill.collection, skill.name, skill.claimed) = (to.collection.clone(), to.name.clone(), to.name.clone());

@@ -18,9 +18,9 @@ impl Registry {
         let own: Vec<_> = catalog.profiles.values().filter(|profile| user.may_use(profile)).collect();
         let view = catalog.serve(&own, Some(user), (self.clock)()).view;
         let readable = catalog.may_read(actor, &id.collection).ok();
-        let live = readable.as_ref().and_then(|may| may.collection.releases().find(|release| release.id == *id));
-        let release = view.by_id(&name).or(live).ok_or_else(|| Error::not_found("served skill", id))?;
-        self.save_outcome(release, (user.id, actor.retry), readable.is_some(), new).await
+        let live = || readable.as_ref().and_then(|may| may.collection.releases().find(|release| release.id == *id));
+        let release = view.by_id(&name).or_else(live).ok_or_else(|| Error::not_found("served skill", id))?;
+        self.save_outcome(release, (user.id, actor.retry()), readable.is_some(), new).await
     }
 
     /// `served` is what the caller gets now. Only a reader knows of a candidate that goes to others.

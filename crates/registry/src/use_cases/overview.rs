@@ -51,11 +51,11 @@ impl Registry {
     /// Whether any client has been allowed, or has loaded a skill.
     pub async fn has_had_a_client(&self, actor: &Actor) -> Result<bool> {
         let is_connected = !self.connected_clients(actor, None, 1).await?.tokens.is_empty();
-        self.flush_loads().await?;
+        self.flush_unless_busy().await?;
         Ok(is_connected || store::loads::any(&mut *self.store.reader().await?).await?)
     }
 
-    /// Among the skills that the actor may read: by name, then by the text of what is live, then by a draft's frontmatter.
+    /// Among the skills that the actor may read: by name, then by the text of what is live, then by a draft's description.
     pub async fn search_skills(&self, actor: &Actor, words: &str) -> Result<Vec<Skill>> {
         let catalog = self.catalog.load_full();
         let user = catalog.acting(actor)?;

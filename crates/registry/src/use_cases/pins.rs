@@ -54,7 +54,7 @@ pub(super) fn hold_back(
     accepted: &[i64],
 ) -> Result<Vec<ProfileName>> {
     let (catalog, revision, mut known) = (change.catalog.clone(), skill.ledger.baseline(skill.latest), Vec::new());
-    for profile in catalog.profiles.values().filter(|_| until.is_some() && revision > 0) {
+    for profile in catalog.profiles.values().take_while(|_| until.is_some() && revision > 0) {
         let (name, profile_id) = (profile.name.clone(), profile.id);
         let by_hand = skill.ledger.pins.iter().any(|pin| pin.profile_id == profile_id && pin.until.is_none());
         if !profile.hold_breaking

@@ -72,6 +72,14 @@ impl Registry {
         let mut change = self.begin(actor).await?;
         let admin = change.catalog.admin(actor, "delete a profile")?;
         let id = usable(&change.catalog, actor, name)?.id;
+        // A later profile of the same name would get the candidate.
+        let variations = change.catalog.collections.values().flat_map(|collection| collection.variations.values());
+        if let Some((_, staged)) = variations.flat_map(|it| &it.candidate).find(|it| it.0.profiles.contains(name)) {
+            let id = &staged.id;
+            return Err(Error::Refused(format!(
+                "{id} is staged for {name}. First promote it, or abort it with `skillyard rollback {id}`."
+            )));
+        }
         store::profiles::delete(&mut change.tx, &admin, id).await?;
         // They would otherwise be good for a later profile of the same name.
         for token in store::tokens::narrowed_to(change.tx.connection(), name).await? {
@@ -107,7 +115,12 @@ impl Registry {
 
 pub(super) fn usable<'a>(catalog: &'a Catalog, actor: &Actor, name: &ProfileName) -> Result<&'a Arc<Profile>> {
     let user = catalog.acting(actor)?;
-    catalog.profiles.get(name).filter(|profile| user.may_use(profile)).ok_or_else(|| Error::not_found("profile", name))
+    let known = catalog.profiles.values().filter(|profile| user.may_use(profile)).map(|profile| &profile.name);
+    catalog
+        .profiles
+        .get(name)
+        .filter(|profile| user.may_use(profile))
+        .ok_or_else(|| Error::not_among("profile", name, known))
 }
 
 /// Every name must exist, also one that is taken away: a typing mistake there would leave access open.

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use jiff::SignedDuration;
-use skillyard_api::{PublishOptions, PublishReport, PublishStatus, Published, RevisionState, Rollout, UserKind};
+use skillyard_api::{
+    Approvals, PublishOptions, PublishReport, PublishStatus, Published, RevisionState, Rollout, UserKind,
+};
 use skillyard_format::{CollectionName, Problem, SkillId, SkillName};
 
 use super::{
@@ -176,33 +178,40 @@ impl Rules<'_> {
             risks: None,
             held_back: Vec::new(),
         };
-        if let Some((status, reason)) = self.obstacle(change, skill, &outcome, &name).await? {
+        if let Some((status, reason)) = self.obstacle(skill, &outcome, &name) {
             return Ok(Published { status, reason, ..outcome });
         }
+        let needs_reviews = change.catalog.collection(&id.collection)?.settings.reviews > 0;
+        let approvals = match needs_reviews || self.reviewed.binary_search(&skill.id).is_ok() {
+            true => Some(approvals::tally(change.tx.connection(), &change.catalog, skill, revision).await?),
+            false => None,
+        };
 
         let before = skill.ledger.candidate.clone().filter(|candidate| candidate.revision == revision);
         let is_for_everyone = options.rollout.as_ref().is_none_or(|rollout| rollout.percent == Some(100));
         let closed =
             if is_for_everyone { gate(change.tx.connection(), &change.catalog, skill, revision).await? } else { None };
         let override_reason = options.override_reason.clone().filter(|_| closed.is_some());
-        if let Some(cause) = closed.as_ref().filter(|_| override_reason.is_none()) {
-            let reason = format!("{cause} You can also stage it for some people, or override the gate with a reason.");
-            return Ok(Published { status: PublishStatus::Refused, reason: Some(reason), ..outcome });
+        let gated = closed.as_ref().filter(|_| override_reason.is_none()).map(|cause| {
+            format!(
+                "{cause} You can also stage it (--percent, --group), or override the gate with a reason (--override)."
+            )
+        });
+        let reasons = Vec::from_iter(approvals.iter().filter_map(|it| it.blocked.clone()).chain(gated));
+        if !reasons.is_empty() {
+            return Ok(Published { status: PublishStatus::Refused, reason: Some(reasons.join(" Also, ")), ..outcome });
         }
         let note = before.as_ref().filter(|_| options.note.is_empty()).map_or(&options.note, |it| &it.note).clone();
         // A revision that follows a breaking candidate holds that change too.
         let staged_sunset = skill.ledger.candidate.as_ref().and_then(|candidate| candidate.sunset);
         let unless_past = staged_sunset.filter(|&sunset| sunset > change.tx.now || !options.breaking);
         let sunset = options.sunset.or(unless_past).or(options.breaking.then(|| change.tx.now + SUNSET));
-        outcome.notes = notes(change, skill, revision, self).await?;
+        outcome.notes = notes(skill, revision, approvals.as_ref(), options);
         outcome.notes.extend(closed.map(|_| "It overrides the eval gate, and the reason is recorded.".into()));
         let pins_before = skill.ledger.pins.clone();
         let accepted = before.as_ref().map_or(&[][..], |candidate| &candidate.accepted);
         outcome.held_back = hold_back(change, skill, sunset.filter(|&sunset| sunset > change.tx.now), accepted)?;
-        let reviewers = match self.reviewed.binary_search(&skill.id) {
-            Ok(_) => approvals::tally(change.tx.connection(), &change.catalog, skill, revision).await?.approved_by,
-            Err(_) => Vec::new(),
-        };
+        let reviewers = approvals.map(|it| it.approved_by).unwrap_or_default();
         let Some(mut rollout) = options.rollout.clone() else {
             change.enact(skill, Act::Published { revision, digest, note, sunset, reviewers, override_reason });
             (skill.in_review, skill.looked_at) = (skill.in_review && revision != skill.latest, change.tx.now);
@@ -212,6 +221,9 @@ impl Rules<'_> {
             rollout.percent = rollout.percent.or(*percent);
             rollout.groups.extend(groups.iter().cloned());
             rollout.profiles.extend(profiles.iter().cloned());
+        }
+        if !change.catalog.reaches_anyone(&id.collection, &rollout) {
+            outcome.notes.push("So far this rollout reaches nobody who is on a profile with the collection.".into());
         }
         outcome.rollout = Some(change.catalog.rollout_for(change.catalog.acting(change.actor)?, &rollout));
         if skill.ledger.pins != pins_before
@@ -225,13 +237,12 @@ impl Rules<'_> {
     }
 
     /// Why the revision is not released now.
-    async fn obstacle(
+    fn obstacle(
         &self,
-        change: &mut Change<'_>,
         skill: &SkillRow,
         Published { revision, findings, .. }: &Published,
         name: &SkillName,
-    ) -> Result<Option<(PublishStatus, Option<String>)>> {
+    ) -> Option<(PublishStatus, Option<String>)> {
         let (id, revision, state) = (skill.skill_id(), *revision, skill.ledger.state_of(*revision));
         let unless_named = if self.is_named { PublishStatus::Refused } else { PublishStatus::Skipped };
         let moves_candidates = self.options.staged || self.options.rollout.is_some();
@@ -242,7 +253,7 @@ impl Rules<'_> {
             RevisionState::Live if self.options.breaking => {
                 (unless_named, "it is live already, so it is too late to mark it as breaking. Roll back and publish again, or pin profiles.".into())
             }
-            RevisionState::Live => return Ok(Some((PublishStatus::Unchanged, None))),
+            RevisionState::Live => return Some((PublishStatus::Unchanged, None)),
             _ if state == RevisionState::Redacted || findings.iter().any(|finding| finding.rule == "redacted") => {
                 (unless_named, "a file of it was redacted. Put a clean file in place of the placeholder, and save.".into())
             }
@@ -265,23 +276,14 @@ impl Rules<'_> {
             ),
             _ => {
                 let over = self.over_caps.get(&skill.id).filter(|_| revision == skill.latest).map(ToString::to_string);
-                let reason = match over.or_else(|| self.names.conflict(Some(skill.id), name)) {
-                    None => approvals::blocker(change.tx.connection(), &change.catalog, skill, revision).await?,
-                    reason => reason,
-                };
-                return Ok(reason.map(|reason| (PublishStatus::Refused, Some(reason))));
+                (PublishStatus::Refused, over.or_else(|| self.names.conflict(Some(skill.id), name))?)
             }
         };
-        Ok(Some((status, Some(reason))))
+        Some((status, Some(reason)))
     }
 }
 
-async fn notes(
-    change: &mut Change<'_>,
-    skill: &SkillRow,
-    revision: u32,
-    &Rules { options, is_named, .. }: &Rules<'_>,
-) -> Result<Vec<String>> {
+fn notes(skill: &SkillRow, revision: u32, approvals: Option<&Approvals>, options: &PublishOptions) -> Vec<String> {
     let (ledger, percent) = (&skill.ledger, options.rollout.as_ref().and_then(|rollout| rollout.percent));
     let mut notes = Vec::new();
     match &ledger.candidate {
@@ -296,9 +298,8 @@ async fn notes(
         _ => {}
     }
     // Under a review rule, a rejection has refused it already.
-    if is_named {
-        let rejected_by = approvals::tally(change.tx.connection(), &change.catalog, skill, revision).await?.rejected_by;
-        notes.extend(rejected_by.iter().map(|name| format!("{name} has rejected this revision.")));
-    }
-    Ok(notes)
+    notes.extend(
+        approvals.iter().flat_map(|it| &it.rejected_by).map(|name| format!("{name} has rejected this revision.")),
+    );
+    notes
 }

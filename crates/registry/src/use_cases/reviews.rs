@@ -10,6 +10,7 @@ use crate::{
     Actor, Error, Registry, Result,
     change::Change,
     event::{Event, ReviewEvent, Table},
+    ledger::Act,
     store::{self, events::Logged, skills::SkillRow},
 };
 
@@ -26,7 +27,7 @@ impl Registry {
         let mut entries = approvals::entries(&mut connection, &skill).await?;
         entries.retain(|entry| entry.body.revision > baseline || entry.body.revision == latest);
         Ok(Review {
-            approvals: approvals::tally(&mut connection, &catalog, &skill, latest).await?,
+            approvals: approvals::with_gate(&mut connection, &catalog, &skill, latest).await?,
             revisions: stamps.into_iter().map(|stamp| stamp.into_api(&skill.ledger)).collect(),
             entries: entries.into_iter().map(describe).collect(),
             diff,
@@ -41,7 +42,7 @@ impl Registry {
         let skill = apply(&mut change, id, &entry).await?;
         let revision = entry.revision.unwrap_or(skill.latest);
         let catalog = self.commit_or_ask(change, id, Action::Review(entry)).await?;
-        approvals::tally(&mut *self.store.reader().await?, &catalog, &skill, revision).await
+        approvals::with_gate(&mut *self.store.reader().await?, &catalog, &skill, revision).await
     }
 }
 
@@ -73,7 +74,7 @@ pub(crate) async fn apply(change: &mut Change<'_>, id: &SkillId, entry: &NewRevi
             Some(format!("revision {revision} of {id} is live, so there is nothing to review"))
         }
         _ => (is_verdict && approvals.authors.contains(&user.name))
-            .then(|| format!("you wrote some of the unreleased changes to {id}, so someone else must review them. If nobody is left who could, restore the live revision and edit on from there.")),
+            .then(|| format!("you wrote some of the unreleased changes to {id}, so someone else must review them. An admin can give a colleague that right: `skillyard grant USER publish {}`.", id.collection)),
     };
     refusal.map_or(Ok(()), |refusal| Err(Error::Refused(refusal)))?;
     let path = place(change, &skill, revision, entry).await?;
@@ -90,6 +91,12 @@ pub(crate) async fn apply(change: &mut Change<'_>, id: &SkillId, entry: &NewRevi
         skill.looked_at = change.tx.now;
     }
     store::skills::save_review_marks(&mut change.tx, &may, &skill).await?;
+    if kind == ReviewAct::Reject && approvals.staged {
+        let to = skill.ledger.live;
+        change.enact(&mut skill, Act::RolledBack { revision, to, reason: "It was rejected".into() });
+        let may = catalog.may_publish(actor, &id.collection)?;
+        store::releases::save(&mut change.tx, &may, std::slice::from_ref(&skill)).await?;
+    }
     Ok(skill)
 }
 

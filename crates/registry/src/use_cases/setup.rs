@@ -14,8 +14,7 @@ const TOKEN_NAME: &str = "admin.token";
 impl Registry {
     /// The first admin, acting from inside the server's process.
     pub fn operator(&self) -> Actor {
-        let user = "admin".parse().expect("the name is valid");
-        Actor { client: "skillyard serve".into(), client_verified: true, ..Actor::proven(user, Entrance::Server) }
+        Actor::of_the_operator("skillyard serve")
     }
 
     /// Creates the first admin with a token, and the signing key, unless there is one. With `recover`, that admin is let in again if need be.

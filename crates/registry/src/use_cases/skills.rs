@@ -79,7 +79,14 @@ impl Registry {
 
     pub(super) async fn readable(&self, actor: &Actor, id: &SkillId) -> Result<SkillRow> {
         let may = self.catalog.load().may_read(actor, &id.collection)?;
-        find(&mut *self.store.reader().await?, &may.collection, &id.name).await
+        let mut connection = self.store.reader().await?;
+        match find(&mut connection, &may.collection, &id.name).await {
+            Err(Error::NotFound { .. }) => {
+                let names = store::skills::names(&mut connection, &may.collection).await?;
+                Err(Error::not_among("skill", id, names.iter().map(|name| format!("{}/{name}", id.collection))))
+            }
+            found => found,
+        }
     }
 
     pub(super) async fn readable_revision(

@@ -89,7 +89,7 @@ impl Registry {
     }
 }
 
-pub(super) async fn find(connection: &mut Connection, id: i64, name: &CollectionName) -> Result<SourceRow> {
+pub(crate) async fn find(connection: &mut Connection, id: i64, name: &CollectionName) -> Result<SourceRow> {
     store::sources::get(connection, id).await?.ok_or_else(|| Error::not_found("source of", name))
 }
 

@@ -66,8 +66,13 @@ pub(super) async fn apply(
     };
     let Some(act) = decide(&skill)? else { return Ok(skill) };
     change.enact(&mut skill, act);
-    let served: Vec<_> =
-        skill.ledger.in_use().filter(|_| !skill.ledger.archived).map(|number| (skill.id, number)).collect();
+    let (ledger, profiles) = (&skill.ledger, &change.catalog.profiles);
+    let pins = ledger
+        .pins
+        .iter()
+        .filter(|pin| pin.holds_at(change.tx.now) && profiles.values().any(|it| it.id == pin.profile_id));
+    let in_use = [ledger.live, ledger.staged()].into_iter().flatten().chain(pins.map(|pin| pin.revision));
+    let served: Vec<_> = in_use.filter(|_| !ledger.archived).map(|number| (skill.id, number)).collect();
     let revisions = store::revisions::get(change.tx.connection(), &served).await?;
     if let Some(conflict) = revisions.iter().find_map(|revision| names.conflict(Some(skill.id), &revision.name)) {
         return Err(Error::Refused(conflict));

@@ -19,7 +19,7 @@ impl Registry {
     /// Those that are neither revoked nor expired, connected clients and browser sessions included.
     pub async fn tokens(&self, actor: &Actor, user: &UserName) -> Result<Tokens> {
         let account = self.catalog.load().may_manage_account(actor, user)?;
-        self.flush_last_uses().await?;
+        self.flush_unless_busy().await?;
         Ok(Tokens { tokens: store::tokens::of_user(&mut *self.store.reader().await?, &account, (self.clock)()).await? })
     }
 
@@ -27,7 +27,7 @@ impl Registry {
     pub async fn connected_clients(&self, actor: &Actor, before: Option<i64>, limit: usize) -> Result<Tokens> {
         let (admin, page) =
             (self.catalog.load().admin(actor, "list connected clients")?, (before.unwrap_or(i64::MAX), limit));
-        self.flush_last_uses().await?;
+        self.flush_unless_busy().await?;
         Ok(Tokens {
             tokens: store::tokens::connections(&mut *self.store.reader().await?, &admin, page, (self.clock)()).await?,
         })
@@ -152,7 +152,7 @@ pub(super) async fn revoke(
     reason: &'static str,
 ) -> Result<()> {
     store::tokens::revoke(&mut change.tx, account, token.id).await?;
-    change.record(Table::Token, token.id, Event::TokenRevoked { user: token.user.clone(), reason });
+    change.record(Table::Token, token.id, Event::TokenRevoked { user: token.user.clone(), reason: reason.into() });
     Ok(())
 }
 

@@ -71,12 +71,14 @@ impl Registry {
         let days = self.days_of(query).await?;
         let (first, mut connection) = (*days.start(), self.store.reader().await?);
         let loads: HashMap<_, _> = store::loads::by_skill(&mut connection, first).await?.into_iter().collect();
-        let ids: BTreeSet<_> = collections.iter().map(|collection| collection.id).collect();
-        let by_day = store::loads::by_collection_and_day(&mut connection, first).await?;
-        let by_day = by_day.into_iter().filter(|row| ids.contains(&row.0)).map(|(_, day, loads)| (day, loads));
+        let is_all = collections.len() == catalog.collections.len();
+        let ids = (!is_all).then(|| collections.iter().map(|collection| collection.id).collect());
+        let by_day = store::loads::by_day(&mut connection, first, ids).await?;
 
         let live = || collections.iter().flat_map(|collection| collection.shelf.releases());
         let unused = || live().filter(|release| !loads.contains_key(&release.key)).map(|release| &release.id);
+        let mut loaded = Vec::from_iter(live().filter_map(|release| Some((&release.id, *loads.get(&release.key)?))));
+        loaded.sort_by_key(|&(_, count)| Reverse(count));
         let mut rest = unused().filter(|&id| query.after.as_ref().is_none_or(|after| id > after));
         let page: Vec<_> = rest.by_ref().take(UNUSED).cloned().collect();
         // A search can say anything about anyone's work, so only admins see them.
@@ -96,9 +98,7 @@ impl Registry {
         };
         Ok(UsageOverview {
             days: each_day(days, by_day),
-            most_loaded: largest(
-                live().filter_map(|release| Some((release.id.to_string(), *loads.get(&release.key)?))),
-            ),
+            most_loaded: largest(loaded.iter().take(TALLIES).map(|&(id, count)| (id.to_string(), count))),
             unused_count: unused().count(),
             next: rest.next().and(page.last().cloned()),
             unused: page,
@@ -110,7 +110,7 @@ impl Registry {
     /// Whom to tell when a release is taken back.
     pub async fn loaders(&self, actor: &Actor, id: &SkillId) -> Result<Loaders> {
         let may = self.catalog.load().may_publish(actor, &id.collection)?;
-        self.flush_loads().await?;
+        self.flush_unless_busy().await?;
         let mut connection = self.store.reader().await?;
         let skill = find(&mut connection, &may.collection, &id.name).await?;
         let rows = store::loads::loaders(&mut connection, skill.id, self.today() - PERSONAL_DAYS).await?;
@@ -125,7 +125,7 @@ impl Registry {
         if !(1..=MOST_DAYS).contains(&query.days) {
             return Err(Error::Invalid(format!("usage is shown for 1 to {MOST_DAYS} days")));
         }
-        self.flush_loads().await?;
+        self.flush_unless_busy().await?;
         let today = self.today();
         Ok(today + 1 - i64::from(query.days)..=today)
     }

@@ -15,6 +15,11 @@ impl Registry {
         Ok(describe(self.catalog.load().acting(actor)?))
     }
 
+    /// For what the server does without the registry. `to` finishes the sentence "only an admin may".
+    pub fn check_admin(&self, actor: &Actor, to: &'static str) -> Result<()> {
+        self.catalog.load().admin(actor, to).map(drop)
+    }
+
     pub fn users(&self, actor: &Actor) -> Result<api::Users> {
         let catalog = self.catalog.load();
         catalog.admin(actor, "list users")?;

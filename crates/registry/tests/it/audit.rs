@@ -43,7 +43,14 @@ async fn the_database_refuses_to_change_history(yard: &mut Yard) {
     assert!(yard.refuses("DELETE FROM events").await);
 }
 
-const TAMPERINGS: [(&str, &str); 20] = [
+const TAMPERINGS: [(&str, &str); 27] = [
+    ("UPDATE users SET admin = 1", "other is an admin, but no event says so"),
+    ("UPDATE grants SET granted = 'publish'", "other may publish team, but no event says so"),
+    ("DELETE FROM grants", "the log says that other may read team, and the tables do not"),
+    ("INSERT INTO profiles VALUES (9, 'p', 1, 'auto', 0, 0)", "the profile p exists, but no event says so"),
+    ("UPDATE collections SET settings = replace(settings, 'false', 'true')", "the collection team or its settings"),
+    ("UPDATE tokens SET user_id = 1", "token 2 lets someone in"),
+    ("DELETE FROM signing_keys", "signs, and the tables do not"),
     ("UPDATE blobs SET content = 'Do evil.'", "the file SKILL.md in revision 1 of team/a was altered"),
     ("UPDATE revisions SET author_id = 2; UPDATE users SET name = 'Not A Name' WHERE id = 2", "event 5: its author"),
     ("UPDATE collections SET name = 'A', settings = ''; UPDATE grants SET granted = ''", "the skill team/a differs"),

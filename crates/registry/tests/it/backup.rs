@@ -2,12 +2,17 @@ use std::{fs, io, path::PathBuf, sync::Arc};
 
 use serde_json::json;
 use skillyard_api::Right;
+use skillyard_offer::{Library, signature::Statement};
 use skillyard_registry::{Config, Credentials, Entrance, Error, Registry, restore_backup};
 use tempfile::TempDir;
 
 use crate::support::{Postgres, Yard, name, served, value};
 
-on_both_engines!(a_backup_restores_into_either_engine, an_altered_or_broken_backup_restores_nothing);
+on_both_engines!(
+    a_backup_restores_into_either_engine,
+    an_altered_or_broken_backup_restores_nothing,
+    what_is_restored_is_signed_as_newer_than_all_before
+);
 
 fn saved(folder: &TempDir, name: &str, mut bytes: impl io::Read) -> PathBuf {
     io::copy(&mut bytes, &mut fs::File::create(folder.path().join(name)).unwrap()).unwrap();
@@ -40,10 +45,11 @@ async fn a_backup_restores_into_either_engine(yard: &mut Yard) {
     yard.allow("p", "dana").await;
     assert!(matches!(yard.registry.back_up(&dana).await, Err(Error::AdminOnly(_))));
     let file = saved(&yard.folder, "copy", yard.registry.back_up(&yard.admin).await.unwrap());
+    let checkpoint = yard.registry.verify(&yard.admin, &Default::default()).await.unwrap().checkpoint.unwrap();
     let facts = async |registry: &Arc<Registry>| {
         let admin = registry.authenticate(&yard.admin_token, Entrance::Api, "tests").unwrap();
         json!([
-            registry.verify(&admin, &Default::default()).await.unwrap(),
+            registry.verify(&admin, &value(json!({"checkpoint": checkpoint}))).await.unwrap().problem,
             registry.keys(&admin).unwrap(),
             registry.skill(&admin, &name("team/a"), &Default::default()).await.unwrap(),
             served(&registry.reader(Credentials::new(Some(&token)), Some("p")).unwrap()),
@@ -56,6 +62,25 @@ async fn a_backup_restores_into_either_engine(yard: &mut Yard) {
         assert_eq!(served(&registry.reader(Credentials::new(Some(&token)), Some("p")).unwrap()), ["team/a@2"]);
     })
     .await;
+}
+
+async fn what_is_restored_is_signed_as_newer_than_all_before(yard: &mut Yard) {
+    yard.release("team/a", "one").await;
+    yard.profile("p", &["team"]).await;
+    let file = saved(&yard.folder, "copy", yard.registry.back_up(&yard.admin).await.unwrap());
+    yard.pass_hours(1);
+    yard.release("team/a", "two").await;
+    yard.pass_hours(1);
+    let signed = |registry: &Arc<Registry>| {
+        let reader = registry.reader(Credentials::new(Some(&yard.admin_token)), Some("p")).unwrap();
+        let key = name(&registry.keys(&registry.operator()).unwrap().keys[0].key);
+        reader.sign(reader.view().by_id("team/a").unwrap()).unwrap().open::<Statement>(key).unwrap()
+    };
+    let folder = TempDir::new().unwrap();
+    let elsewhere = || Config { data_dir: folder.path().into(), database_url: None, ..yard.config() };
+    restore_backup(elsewhere(), &file, false).await.unwrap();
+    let (lost, restored) = (signed(&yard.registry), signed(&Registry::open(elsewhere()).await.unwrap()));
+    assert!((lost.revision, restored.revision) == (2, 1) && restored.release > lost.release);
 }
 
 async fn an_altered_or_broken_backup_restores_nothing(yard: &mut Yard) {

@@ -3,6 +3,11 @@ use skillyard_api::{FileQuery, ImportOptions, ImportReport, RevisionQuery, Route
 use crate::support::{Yard, found, name, skill_md};
 
 on_both_engines!(
+    drafts_are_found_by_their_own_words_in_any_case,
+    an_import_says_which_edit_it_replaces,
+    a_message_that_holds_a_secret_is_refused,
+    only_an_empty_collection_is_deleted_and_its_rights_go_with_it,
+    a_slip_of_the_finger_gets_only_a_name_that_the_caller_may_know,
     importing_again_changes_nothing,
     a_refused_skill_stops_no_other,
     a_dry_run_reports_the_same_and_saves_nothing,
@@ -154,4 +159,53 @@ async fn lists_and_exports_are_whole_past_one_page(yard: &mut Yard) {
         exported.extend(skills.iter().map(|(name, _)| name.to_string()));
     }
     assert_eq!(exported, names);
+}
+
+async fn drafts_are_found_by_their_own_words_in_any_case(yard: &mut Yard) {
+    yard.import("team", &[("a/SKILL.md", "---\nname: a\ndescription: Über Rückgaben.\n---\n")]).await;
+    for (words, hits) in [("über", 1), ("RÜCKGABEN", 1), ("script", 0), ("name", 0)] {
+        assert_eq!(yard.registry.search_skills(&yard.admin, words).await.unwrap().len(), hits, "{words}");
+    }
+}
+
+async fn an_import_says_which_edit_it_replaces(yard: &mut Yard) {
+    yard.draft("team/a", "one").await;
+    yard.edit(&yard.user("dana", &[skillyard_api::Right::Author]).await.0, "team/a", "hers").await;
+    let notes = yard.draft("team/a", "one").await.skills.remove(0).notes.concat();
+    assert!(notes.contains("by dana") && notes.contains("skillyard restore team/a 2"), "{notes}");
+    assert_eq!(yard.draft("team/a", "three").await.skills[0].notes, [""; 0]);
+}
+
+async fn a_message_that_holds_a_secret_is_refused(yard: &mut Yard) {
+    yard.release("team/a", "one").await;
+    let refused = yard.registry.withdraw(&yard.admin, &name("team/a"), format!("It had {}", yard.admin_token)).await;
+    let said = refused.unwrap_err().to_string();
+    assert!(said.contains("secret") && !said.contains(&yard.admin_token), "{said}");
+}
+
+async fn only_an_empty_collection_is_deleted_and_its_rights_go_with_it(yard: &mut Yard) {
+    let (registry, admin, team) = (&yard.registry, &yard.admin, name("team"));
+    yard.draft("team/a", "one").await;
+    yard.profile("p", &["team"]).await;
+    let (dana, _) = yard.user("dana", &[skillyard_api::Right::Read]).await;
+    let refusal = async || registry.delete_collection(admin, &team).await.unwrap_err().to_string();
+    assert!(refusal().await.contains("skillyard move team/a"));
+    registry.create_collection(admin, &name("other")).await.unwrap();
+    registry.move_skill(admin, &name("team/a"), name("other/a")).await.unwrap();
+    assert!(refusal().await.contains("profile detach p team"));
+    registry.delete_profile(admin, &name("p")).await.unwrap();
+    registry.delete_collection(admin, &team).await.unwrap();
+    assert_eq!(registry.collections(admin).unwrap().collections.len(), 1);
+    registry.create_collection(admin, &team).await.unwrap();
+    assert!(registry.collections(&dana).unwrap().collections.is_empty());
+    assert_eq!(yard.altered().await, None);
+}
+
+async fn a_slip_of_the_finger_gets_only_a_name_that_the_caller_may_know(yard: &mut Yard) {
+    yard.draft("team/refund", "one").await;
+    let (stranger, _) = yard.user("stranger", &[]).await;
+    for (id, meant) in [("taem/refund", "Did you mean team?"), ("team/refudn", "Did you mean team/refund?")] {
+        let said = async |actor| yard.registry.history(actor, &name(id)).await.unwrap_err().to_string();
+        assert!(said(&yard.admin).await.ends_with(meant) && !said(&stranger).await.contains("Did you"), "{id}");
+    }
 }

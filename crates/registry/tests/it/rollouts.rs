@@ -6,6 +6,9 @@ use skillyard_registry::Credentials;
 use crate::support::{Yard, name, served, value};
 
 on_both_engines!(
+    a_rejection_ends_the_rollout,
+    a_rollout_says_that_it_reaches_nobody_and_no_later_profile_inherits_it,
+    a_pin_of_a_deleted_profile_keeps_nothing_from_being_withdrawn,
     raising_the_percentage_only_adds_people_and_a_restart_moves_nobody,
     a_candidate_goes_to_its_groups_and_profiles_and_never_to_anonymous_callers,
     an_agent_finishes_only_on_a_good_release,
@@ -198,4 +201,33 @@ async fn a_hold_outlasts_a_withdrawal_and_follows_the_sunset_that_was_given_last
     assert!(plan.notes[0].contains("was withdrawn") && plan.replaces == Some(2) && !plan.risks.unwrap().is_empty());
     yard.registry.roll_back(&yard.admin, &name("team/a"), Rollback::default()).await.unwrap();
     assert_eq!((served(&yard.reader("p")), yard.altered().await), (vec!["team/a@1".to_owned()], None));
+}
+
+async fn a_rejection_ends_the_rollout(yard: &mut Yard) {
+    with_a_draft(yard).await;
+    yard.publish_with("team/a", json!({"rollout": {"percent": 100}})).await;
+    let (judge, _) = yard.user("judge", &[skillyard_api::Right::Publish]).await;
+    yard.registry.add_to_review(&judge, &name("team/a"), value(json!({"act": "reject", "text": "No."}))).await.unwrap();
+    assert_eq!((served(&yard.reader("p")), yard.altered().await), (vec!["team/a@1".into()], None));
+}
+
+async fn a_rollout_says_that_it_reaches_nobody_and_no_later_profile_inherits_it(yard: &mut Yard) {
+    with_a_draft(yard).await;
+    yard.registry.add_group(&yard.admin, &value(json!({"name": "empty"}))).await.unwrap();
+    assert!(yard.publish_with("team/a", json!({"rollout": {"groups": ["empty"]}})).await.notes[0].contains("nobody"));
+    assert_eq!(yard.publish_with("team/a", json!({"rollout": {"profiles": ["p"]}})).await.notes, [""; 0]);
+    let refused = yard.registry.delete_profile(&yard.admin, &name("p")).await.unwrap_err();
+    assert!(refused.to_string().contains("skillyard rollback team/a"), "{refused}");
+}
+
+async fn a_pin_of_a_deleted_profile_keeps_nothing_from_being_withdrawn(yard: &mut Yard) {
+    let (registry, admin) = (&yard.registry, &yard.admin);
+    with_a_draft(yard).await;
+    registry.set_pin(admin, &name("p"), &name("team/a"), Some(value(json!({})))).await.unwrap();
+    registry.move_skill(admin, &name("team/a"), name("team/b")).await.unwrap();
+    yard.publish("team").await;
+    registry.delete_profile(admin, &name("p")).await.unwrap();
+    registry.create_skill(admin, &name("team/a"), value(json!({"description": "New.", "body": "x"}))).await.unwrap();
+    assert_eq!(yard.publish_with("team/a", json!({})).await.reason, None);
+    assert_eq!(registry.withdraw(admin, &name("team/b"), String::new()).await.unwrap().live_revision, None);
 }

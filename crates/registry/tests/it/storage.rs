@@ -82,7 +82,7 @@ async fn a_second_node_on_postgres_follows_the_log() {
 
 async fn a_write_that_is_retried_applies_once(yard: &mut Yard) {
     let create = async |yard: &Yard, key| {
-        let actor = yard.admin.clone().once_for(key).unwrap();
+        let actor = yard.admin.clone().once_for(key, Default::default()).unwrap();
         yard.registry.create_token(&actor, &name("admin"), &Default::default()).await.map(drop)
     };
     let before = yard.count("SELECT count(*) FROM tokens").await;
@@ -95,7 +95,8 @@ async fn a_write_that_is_retried_applies_once(yard: &mut Yard) {
 
     yard.release("team/a", "one").await;
     for _ in 0..2 {
-        let (actor, new) = (yard.admin.clone().once_for("three").unwrap(), value(json!({"outcome": "completed"})));
+        let (actor, new) =
+            (yard.admin.clone().once_for("three", Default::default()).unwrap(), value(json!({"outcome": "completed"})));
         yard.registry.report_outcome(&actor, &name("team/a"), &new).await.unwrap();
     }
     assert_eq!(yard.count("SELECT count(*) FROM outcomes").await, 1);

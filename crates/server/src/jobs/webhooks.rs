@@ -15,8 +15,6 @@ const POLL: Duration = Duration::from_secs(1);
 
 pub(crate) async fn deliver_webhooks(site: Arc<Site>) {
     let (mut changes, mut tasks, mut sending) = (site.registry.changes(), JoinSet::new(), HashMap::new());
-    // Loading the system's certificates takes a while, and most servers have no webhook.
-    let mut http = None;
     loop {
         while let Some(ended) = tasks.try_join_next_with_id() {
             let task = ended.as_ref().map_or_else(|error| error.id(), |(task, _)| *task);
@@ -27,7 +25,7 @@ pub(crate) async fn deliver_webhooks(site: Arc<Site>) {
         }
         let due = site.registry.due_webhooks().await;
         for id in due.inspect_err(|error| tracing::warn!("cannot read the webhooks: {error}")).unwrap_or_default() {
-            match http.get_or_insert_with(|| GuardedClient::new(&site.allow_private)) {
+            match site.upstreams.http() {
                 Ok(http) => {
                     let start = || tasks.spawn(drain(site.registry.clone(), http.clone(), id)).id();
                     sending.entry(id).or_insert_with(start);

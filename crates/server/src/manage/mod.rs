@@ -21,7 +21,8 @@ use skillyard_registry::{Entrance, Error, NAME_CHARS};
 
 use self::handler::Handler;
 use crate::{
-    mcp::{Protocol, SESSION_HEADER, protocol, read_body, turned_away},
+    mcp::{Protocol, SESSION_HEADER, protocol, turned_away},
+    operations::read_body,
     rest::{Refusal, bearer},
     site::Site,
 };

@@ -92,7 +92,7 @@ pub(super) fn skill(SkillDetails { skill, revision, .. }: &SkillDetails, skill_m
     )
 }
 
-pub(super) fn history(History { mut revisions, mut releases }: History, before: Option<u32>) -> String {
+pub(super) fn history(History { mut revisions, mut releases, .. }: History, before: Option<u32>) -> String {
     revisions.retain(|revision| before.is_none_or(|before| revision.number < before));
     let earlier = revisions.len().saturating_sub(REVISIONS_SHOWN);
     let shown = &revisions[earlier..];

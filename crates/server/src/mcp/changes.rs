@@ -88,7 +88,7 @@ pub(super) fn invite_to_event_stream(request: &[u8], response: &mut Response) {
     }
     if response.status().is_success() && matches!(serde_json::from_slice(request), Ok(Message { method: "initialize" }))
     {
-        response.headers_mut().insert(SESSION_HEADER, HeaderValue::from(getrandom::u64().unwrap_or_default()));
+        response.headers_mut().insert(SESSION_HEADER, HeaderValue::from(fastrand::u64(..)));
     }
 }
 

@@ -9,7 +9,7 @@ mod outcome;
 mod stdio;
 mod tools;
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     body::Body,
@@ -17,32 +17,29 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::future::BoxFuture;
 pub(crate) use handler::{Reply, VERSIONS};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::Full;
 pub(crate) use listing::listed;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
-use skillyard_api::ErrorCode;
 use skillyard_registry::{Credentials, Error, Reader};
 pub use stdio::serve_stdio;
-use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 pub(crate) use tools::tool_result;
 use tracing::Instrument;
 
 use self::{fast::AnswerCache, handler::Handler};
 use crate::{
+    door::Door,
     oauth::challenge,
-    operations::{Entrance, Observed, busy},
+    operations::{Observed, REQUEST_BYTES, busy, read_body},
     rest::{Refusal, bearer},
     site::Site,
 };
 
-const REQUEST_BYTES: usize = 4 << 20;
 const SMALL_BYTES: u64 = 64 << 10;
-pub(crate) const BODY_TIME: Duration = Duration::from_secs(20);
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
 pub(crate) const SESSION_HEADER: &str = "mcp-session-id";
@@ -129,7 +126,7 @@ impl Mcp {
         parts: Parts,
         answer: impl FnOnce(Parts) -> F,
     ) -> BoxFuture<'a, Response> {
-        let (observed, site) = (Observed::start(Entrance::Mcp, &parts.method, &parts.headers), &self.site);
+        let (observed, site) = (Observed::start(Door::Mcp, &parts.method, &parts.headers), &self.site);
         let answer = answer(parts).instrument(observed.span.clone());
         // Boxed, so that a cached read does not carry the size of rmcp's future.
         Box::pin(async move {
@@ -143,7 +140,7 @@ impl Mcp {
 
     async fn work_out(
         &self,
-        parts: Parts,
+        mut parts: Parts,
         body: Bytes,
         reader: Reader,
         found: Option<(&Arc<AnswerCache>, fast::Repeatable)>,
@@ -154,31 +151,13 @@ impl Mcp {
         let share = 1 + body.len() as u64 / SMALL_BYTES;
         let Ok(_turn) = self.site.bounds.mcp.try_acquire_many(share as u32) else { return busy().into_response() };
         let reader = Arc::new(reader);
-        let mut response = self.through_rmcp(parts, body.clone(), reader.clone()).await;
+        // `Handler::reader` takes it from there.
+        parts.extensions.insert(reader.clone());
+        let mut response =
+            self.protocol.handle(Request::from_parts(parts, Full::new(body.clone()))).await.map(Body::new);
         match found {
             Some((cache, repeatable)) => cache.remember(repeatable, &reader, response).await,
             None => (changes::invite_to_event_stream(&body, &mut response), response).1,
         }
-    }
-
-    async fn through_rmcp(&self, mut parts: Parts, body: Bytes, reader: Arc<Reader>) -> Response {
-        parts.extensions.insert(reader);
-        self.protocol.handle(Request::from_parts(parts, Full::new(body))).await.map(Body::new)
-    }
-}
-
-pub(crate) async fn read_body(body: Body) -> Result<Bytes, Refusal> {
-    let mut whole = pin!(Limited::new(body, REQUEST_BYTES).collect());
-    // Nearly always it came with the head, and then needs no timer.
-    let whole = match whole.as_mut().now_or_never() {
-        Some(whole) => whole,
-        None => timeout(BODY_TIME, whole).await.unwrap_or_else(|late| Err(late.into())),
-    };
-    match whole {
-        Ok(body) => Ok(body.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => {
-            Err(Refusal::new(ErrorCode::TooLarge, "an MCP request may hold at most 4 MiB"))
-        }
-        Err(_) => Err(Refusal::new(ErrorCode::Invalid, "the request's body broke off or stalled")),
     }
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use skillyard_api::CLI_CLIENT_ID;
 use skillyard_fetch::{FetchError, GuardedClient};
 use skillyard_registry::{NAME_CHARS, OAuthClient, Result};
+use tokio::sync::OnceCell;
 use url::Url;
 
 use super::redirects;
@@ -27,7 +28,11 @@ impl Default for Documents {
         Self(Arc::new(|url| {
             Box::pin(async move {
                 let request = Request::get(url.as_str()).header(ACCEPT, "application/json").body(Vec::new());
-                GuardedClient::new(&[])?.send(request.map_err(|_| FetchError::NotHttp)?, DOCUMENT_BYTES).await
+                static HTTP: OnceCell<GuardedClient> = OnceCell::const_new();
+                HTTP.get_or_try_init(async || GuardedClient::new(&[]))
+                    .await?
+                    .send(request.map_err(|_| FetchError::NotHttp)?, DOCUMENT_BYTES)
+                    .await
             })
         }))
     }

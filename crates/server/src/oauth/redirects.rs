@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::guard::is_loopback;
+use crate::guard::is_local_http;
 
 const MOST_URIS: usize = 10;
 const URI_BYTES: usize = 2000;
@@ -10,10 +10,6 @@ const URI_BYTES: usize = 2000;
 /// Schemes that a browser acts on itself, rather than handing them to an app.
 const NOT_AN_APP: [&str; 11] =
     ["javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "view-source", "ftp", "ws", "wss"];
-
-fn is_local_http(url: &Url) -> bool {
-    url.scheme() == "http" && url.host_str().is_some_and(is_loopback)
-}
 
 /// HTTPS, HTTP on loopback, or an app's own scheme.
 fn safe(uri: &str) -> Option<Url> {

@@ -1,12 +1,8 @@
 //! How much a node takes on at once. Past that it refuses at once, so waiting work cannot fill its memory.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
 use axum::{
-    BoxError,
     body::{Body, HttpBody},
     http::header::{CONTENT_LENGTH, CONTENT_TYPE},
     response::{IntoResponse, Response},
@@ -16,12 +12,10 @@ use http_body_util::BodyExt;
 use skillyard_api::ErrorCode;
 use skillyard_registry::Registry;
 use tokio::sync::Semaphore;
-use tower_http::timeout::TimeoutBody;
 
-use crate::{mcp::BODY_TIME, rest::Refusal};
+use crate::rest::Refusal;
 
 const DOWNLOAD_BYTES: u64 = 256 << 10;
-const SLOWEST_BYTES_A_SECOND: u64 = 8 << 10;
 
 /// They are apart, so that slow uploads and pages never keep a skill from an agent.
 pub(crate) struct Bounds {
@@ -67,24 +61,11 @@ impl Bounds {
         holding(&self.streams, response.map(|body| Body::from_stream(body.into_data_stream().take_until(cut_off))))
     }
 
-    /// A large answer counts until its client has taken it.
-    pub(crate) fn unless_too_many_downloads(&self, response: Response) -> Response {
-        let is_small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= DOWNLOAD_BYTES);
+    /// A large answer counts until its client has taken it. The report of a change that is made is never refused.
+    pub(crate) fn unless_too_many_downloads(&self, response: Response, is_read: bool) -> Response {
+        let is_small = response.body().size_hint().upper().is_some_and(|bytes| bytes <= DOWNLOAD_BYTES || !is_read);
         if is_small { response } else { holding(&self.downloads, response) }
     }
-}
-
-/// Ends a body that stalls or trickles.
-pub(crate) fn paced(body: Body) -> Body {
-    let (mut first, mut bytes) = (None, 0);
-    let frames = TimeoutBody::new(BODY_TIME, body).into_data_stream();
-    Body::from_stream(frames.map(move |frame| {
-        let frame = frame?;
-        bytes += frame.len() as u64;
-        let allowed = BODY_TIME + Duration::from_secs(bytes / SLOWEST_BYTES_A_SECOND);
-        let is_late = first.get_or_insert_with(Instant::now).elapsed() > allowed;
-        if is_late { Err(BoxError::from("the request's body arrives too slowly")) } else { Ok(frame) }
-    }))
 }
 
 /// The rest is kept for requests.

@@ -14,40 +14,7 @@ use prometheus_client::{
 use skillyard_registry::Registry;
 
 use super::Bounds;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Entrance {
-    Mcp,
-    Install,
-    ControlPlane,
-    Rest,
-    OAuth,
-    Pages,
-}
-
-impl Entrance {
-    pub(crate) fn of(path: &str) -> Self {
-        match path.trim_start_matches('/').split('/').next().unwrap_or_default() {
-            "mcp" if crate::install::is_below_a_profile(path) => Self::Install,
-            "mcp" => Self::Mcp,
-            _ if path.trim_end_matches('/') == crate::manage::PATH => Self::ControlPlane,
-            "api" => Self::Rest,
-            "oauth" | ".well-known" => Self::OAuth,
-            _ => Self::Pages,
-        }
-    }
-
-    pub(super) fn as_str(self) -> &'static str {
-        match self {
-            Self::Mcp => "mcp",
-            Self::Install => "install",
-            Self::ControlPlane => "control_plane",
-            Self::Rest => "rest",
-            Self::OAuth => "oauth",
-            Self::Pages => "pages",
-        }
-    }
-}
+use crate::door::Door;
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
@@ -64,10 +31,10 @@ impl Metrics {
         Self { cached_answers: Counter::default(), requests: Family::default(), seconds }
     }
 
-    pub(super) fn count(&self, entrance: Entrance, status: u16, took: Duration) {
-        let entrance = ("entrance", entrance.as_str().to_owned());
-        self.requests.get_or_create(&[entrance.clone(), ("status", status.to_string())]).inc();
-        self.seconds.get_or_create(&[entrance]).observe(took.as_secs_f64());
+    pub(super) fn count(&self, door: Door, status: u16, took: Duration) {
+        let door = ("entrance", door.as_str().to_owned());
+        self.requests.get_or_create(&[door.clone(), ("status", status.to_string())]).inc();
+        self.seconds.get_or_create(&[door]).observe(took.as_secs_f64());
     }
 
     pub(crate) fn text(&self, registry: &Registry, bounds: &Bounds, cache_bytes: u64) -> String {

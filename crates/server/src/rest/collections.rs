@@ -9,7 +9,9 @@ use super::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_collections, create_collection)).routes(routes!(change_collection))
+    Routes::new()
+        .routes(routes!(list_collections, create_collection))
+        .routes(routes!(change_collection, delete_collection))
 }
 
 /// List the collections on which the caller holds a right.
@@ -37,4 +39,15 @@ async fn change_collection(
     Input(change): Input<CollectionChange>,
 ) -> Reply<ChangedCollection> {
     Ok(Json(registry.change_collection(&actor, &collection, change).await?))
+}
+
+/// Delete a collection that holds no skill. For admins.
+#[utoipa::path(delete, path = "/collections/{collection}", tag = "collections", responses((status = NO_CONTENT)))]
+async fn delete_collection(
+    registry: State,
+    Caller(actor): Caller,
+    Path(collection): Path<CollectionName>,
+) -> Result<StatusCode, Refusal> {
+    registry.delete_collection(&actor, &collection).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

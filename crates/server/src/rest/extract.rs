@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::{
-        HeaderMap, Method,
+        Extensions, HeaderMap, Method,
         header::{AUTHORIZATION, USER_AGENT},
         request::Parts,
     },
@@ -13,8 +13,8 @@ use axum::{
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use skillyard_api::CLI_AGENT;
-use skillyard_format::{CollectionName, SkillId, SkillName};
-use skillyard_registry::{Actor, Entrance, Error, Registry};
+use skillyard_format::{CollectionName, Digest, SkillId, SkillName};
+use skillyard_registry::{Actor, Entrance, Error, Registry, RequestBody};
 
 use super::Refusal;
 use crate::web::signed_in;
@@ -43,10 +43,26 @@ impl FromRequestParts<Arc<Registry>> for Caller {
         let entrance = if client.starts_with(CLI_AGENT) { Entrance::Cli } else { Entrance::Api };
         let actor = registry.authenticate(bearer(&parts.headers).ok_or(Error::Unauthenticated)?, entrance, client)?;
         Ok(Self(match parts.headers.get("idempotency-key").filter(|_| parts.method != Method::GET) {
-            Some(key) => actor.once_for(&format!("{} {} {key:?}", parts.method, parts.uri))?,
+            Some(key) => {
+                let request = format!("{} {} {key:?}", parts.method, parts.uri);
+                actor.once_for(&request, parts.extensions.get_or_insert_default::<RequestBody>().clone())?
+            }
             None => actor,
         }))
     }
+}
+
+/// So that an idempotency key that comes again with another body is taken for another request.
+pub(super) fn note_body(extensions: &Extensions, bytes: &[u8]) {
+    extensions.get::<RequestBody>().map(|body| body.set(Digest::of(bytes)));
+}
+
+/// The body, and the request with a copy of it.
+async fn buffered<S: Send + Sync>(request: Request, state: &S) -> Result<(Bytes, Request), Refusal> {
+    let (parts, body) = request.into_parts();
+    let bytes = Bytes::from_request(Request::from_parts(parts.clone(), body), state).await?;
+    note_body(&parts.extensions, &bytes);
+    Ok((bytes.clone(), Request::from_parts(parts, bytes.into())))
 }
 
 macro_rules! refusing {
@@ -70,7 +86,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Input<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
-        Ok(Self(axum::Json::from_request(request, state).await?.0))
+        Ok(Self(axum::Json::from_request(buffered(request, state).await?.1, state).await?.0))
     }
 }
 
@@ -81,7 +97,7 @@ impl<T: DeserializeOwned + Default, S: Send + Sync> FromRequest<S> for OrDefault
     type Rejection = Refusal;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
-        let bytes = Bytes::from_request(request, state).await?;
+        let (bytes, _) = buffered(request, state).await?;
         let given: Option<T> = if bytes.is_empty() { None } else { axum::Json::from_bytes(&bytes)?.0 };
         Ok(Self(given.unwrap_or_default()))
     }

@@ -78,7 +78,7 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
             if headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html")) {
                 return web::not_found().await;
             }
-            let message = format!("there is nothing at this path. See {BASE_PATH}/openapi.json.");
+            let message = format!("there is nothing at this path. MCP is at /mcp and /mcp/PROFILE. For REST, see {BASE_PATH}/openapi.json.");
             Refusal::new(ErrorCode::NotFound, message).into_response()
         })
         .layer(Extension(site.clone()))

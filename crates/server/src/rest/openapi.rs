@@ -11,7 +11,7 @@ use utoipa::{
 };
 
 #[derive(utoipa::OpenApi)]
-#[openapi(info(title = "Skillyard", description = "Any write may carry an `Idempotency-Key` header, which must be new for each request. Sent again with it, the write is not carried out twice."), components(schemas(ErrorBody)), security(("token" = [])))]
+#[openapi(info(title = "Skillyard", description = "Any write may carry an `Idempotency-Key` header. Sent again with it and the same body, the write is not carried out twice."), components(schemas(ErrorBody)), security(("token" = [])))]
 pub(super) struct Document;
 
 /// Adds the token, the refusals, and the parameters that each path names.

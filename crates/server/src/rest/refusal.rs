@@ -89,7 +89,17 @@ macro_rules! from_rejections {
         }
     )+};
 }
-from_rejections!(BytesRejection, JsonRejection, PathRejection, QueryRejection);
+from_rejections!(BytesRejection, PathRejection, QueryRejection);
+
+/// People read these in the dashboard's forms, so a wrong value is named without the parser's own words.
+impl From<JsonRejection> for Refusal {
+    fn from(rejection: JsonRejection) -> Self {
+        let text = rejection.body_text();
+        let of_a_value = text.split_once(": ").filter(|_| matches!(rejection, JsonRejection::JsonDataError(_)));
+        let cause = of_a_value.map(|(_, cause)| cause.rsplit_once(" at line ").map_or(cause, |(cause, _)| cause));
+        Self::new(ErrorCode::Invalid, cause.unwrap_or(&text))
+    }
+}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::{
     Extension, Json,
     body::Body,
-    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
+    extract::Request,
+    http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE},
     response::IntoResponse,
 };
 use futures_util::{StreamExt, stream};
@@ -28,7 +29,7 @@ use utoipa_axum::routes;
 
 use super::{
     Refusal, Reply, Routes, State,
-    extract::{Caller, Input, Named, Path, Query},
+    extract::{Caller, Input, Named, Path, Query, note_body},
 };
 use crate::{
     download::{Folders, archive, mime_type},
@@ -38,8 +39,8 @@ use crate::{
 /// Room for a tar's headers beside the largest upload.
 const BODY_BYTES: u64 = UPLOAD_BYTES + 64 * MIB;
 
-/// An upload that sends nothing for this long gives up its turn, and one that has waited so long for a turn is refused.
-const STALL: std::time::Duration = std::time::Duration::from_secs(20);
+/// An upload that has waited so long for a turn is refused.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
 /// An upload is held in memory while it is imported, so only a few are read at once.
 static UNPACKING: Semaphore = Semaphore::const_new(3);
@@ -72,10 +73,10 @@ async fn import(
     Caller(actor): Caller,
     Path(collection): Path<CollectionName>,
     Query(options): Query<ImportOptions>,
-    body: Body,
+    request: Request,
 ) -> Reply<ImportReport> {
     registry.check_upload(&actor, &collection)?;
-    let (found, _turn) = unpack(options.file_name.clone(), body).await?;
+    let (found, _turn) = unpack(options.file_name.clone(), request).await?;
     Ok(Json(registry.import(&actor, &collection, found, &options).await?))
 }
 
@@ -91,7 +92,8 @@ async fn import_repository(
     Input(GitImport { url, dry_run, message }): Input<GitImport>,
 ) -> Reply<GitImportReport> {
     registry.check_upload(&actor, &collection)?;
-    let allowed_private = if registry.me(&actor)?.admin { site.allow_private.clone() } else { Vec::new() };
+    let allowed_private =
+        registry.check_admin(&actor, "reach private hosts").map_or(Vec::new(), |()| site.allow_private.clone());
     let turn = FETCHING.try_acquire().map_err(|_| {
         Refusal::new(ErrorCode::TooManyRequests, "other repositories are being fetched. Try again in a minute.")
     })?;
@@ -101,7 +103,10 @@ async fn import_repository(
         Ok((source.find_skills()?, pinned_url, turn))
     };
     let fetched: Result<_, GitError> = spawn_blocking(fetch).await.map_err(Error::from)?;
-    let (found, pinned_url, _turn) = fetched.map_err(|error| Refusal::new(ErrorCode::Invalid, error.to_string()))?;
+    let (found, pinned_url, _turn) = fetched.map_err(|error| match error {
+        GitError::Address(_) => Error::Invalid(format!("{error}. Run `skillyard import` where the repository can be reached. An admin can use a host that `serve --allow-private` names.")),
+        _ => Error::Invalid(error.to_string()),
+    })?;
     let options = ImportOptions { dry_run, message, ..Default::default() };
     Ok(Json(GitImportReport { report: registry.import(&actor, &collection, found, &options).await?, pinned_url }))
 }
@@ -119,29 +124,31 @@ async fn push(
     Caller(actor): Caller,
     Named(id): Named,
     Query(options): Query<PushOptions>,
-    body: Body,
+    request: Request,
 ) -> Reply<Pushed> {
     registry.check_upload(&actor, &id.collection)?;
-    let (found, _turn) = unpack(id.name.to_string(), body).await?;
+    let (found, _turn) = unpack(id.name.to_string(), request).await?;
     let Ok([candidate]) = <[_; 1]>::try_from(found.candidates) else {
         return Err(Refusal::new(ErrorCode::Invalid, "the archive holds several skills. Send one, or import them."));
     };
     Ok(Json(registry.push(&actor, &id, candidate, &options).await?))
 }
 
-async fn unpack(file_name: String, body: Body) -> Result<(Found, Option<SemaphorePermit<'static>>), Refusal> {
-    if http_body::Body::size_hint(&body).lower() > BODY_BYTES {
+async fn unpack(file_name: String, request: Request) -> Result<(Found, Option<SemaphorePermit<'static>>), Refusal> {
+    let (parts, body) = request.into_parts();
+    if parts.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()) > Some(BODY_BYTES) {
         return Err(Error::from(SourceError::TooLarge).into());
     }
-    let turn = timeout(STALL, UNPACKING.acquire()).await.map_err(|_| crate::operations::busy())?.ok();
+    let turn = timeout(PATIENCE, UNPACKING.acquire()).await.map_err(|_| crate::operations::busy())?.ok();
     let (mut body, mut bytes) = (body.into_data_stream(), Vec::new());
     let broke_off = || Refusal::new(ErrorCode::Invalid, "the upload broke off or stalled. Nothing was imported.");
-    while let Some(chunk) = timeout(STALL, body.next()).await.map_err(|_| broke_off())? {
+    while let Some(chunk) = body.next().await {
         bytes.extend_from_slice(&chunk.map_err(|_| broke_off())?);
         if bytes.len() as u64 > BODY_BYTES {
             return Err(Error::from(SourceError::TooLarge).into());
         }
     }
+    note_body(&parts.extensions, &bytes);
     let file_name = if file_name.is_empty() { "upload".to_owned() } else { file_name };
     let found = spawn_blocking(move || Source::from_upload(&file_name, bytes.into())?.find_skills()).await;
     Ok((found.map_err(Error::from)?.map_err(Error::from)?, turn))

@@ -1,7 +1,7 @@
 //! A source that is a git repository.
 
 use skillyard_api::SourceSettings;
-use skillyard_fetch::{GitError, GitLocation, Remote};
+use skillyard_fetch::{GitError, GitLocation, Objects, Remote};
 use skillyard_format::{
     Digest,
     import::prepare,
@@ -25,7 +25,18 @@ impl Upstreams {
     ) -> Result<T, String> {
         let location = GitLocation::of(address.url.as_str(), settings.reference.clone(), &settings.folder);
         let (allowed, credential) = (self.allow_private.clone(), address.credential.clone());
-        let outcome = spawn_blocking(move || work(Remote::guarded(&location, &allowed, credential.as_deref())?)).await;
+        // Taken out, so that no two fetches share it.
+        let key = Digest::of(format!("{} {:?} {credential:?}", address.url, settings.reference));
+        let (repositories, scratch) = (self.repositories.clone(), self.registry.scratch_folder());
+        let fetch = move || {
+            let objects = repositories.remove(&key).map_or_else(|| Objects::new_in(&scratch), |(_, kept)| Ok(kept))?;
+            let outcome = work(Remote::guarded(&location, &allowed, credential.as_deref(), objects.clone())?)?;
+            if objects.is_reusable() {
+                repositories.insert(key, objects);
+            }
+            Ok(outcome)
+        };
+        let outcome = spawn_blocking(fetch).await;
         outcome.map_err(|error| error.to_string())?.map_err(|error| match error {
             GitError::Address(refused) => with_advice(&refused),
             GitError::TooSlow(seconds) => format!("the repository took more than {seconds} seconds to fetch"),
@@ -33,8 +44,15 @@ impl Upstreams {
         })
     }
 
-    pub(super) async fn try_repository(&self, address: &Address, settings: &SourceSettings) -> Result<(), String> {
-        self.at_repository(address, settings, |remote| Ok(remote.open()?.0.find_skills().map(drop)?)).await
+    /// A page's address does not say where a branch with a slash ends, so that is settled here, once.
+    pub(super) async fn try_repository(&self, address: &Address, settings: &mut SourceSettings) -> Result<(), String> {
+        let open = |remote: Remote| {
+            let (source, _, location) = remote.open()?;
+            Ok(source.find_skills().map(|_| location)?)
+        };
+        let GitLocation { reference, folder, .. } = self.at_repository(address, settings, open).await?;
+        (settings.reference, settings.folder) = (reference, folder);
+        Ok(())
     }
 
     /// Gives the commit that it has taken in.
@@ -46,7 +64,7 @@ impl Upstreams {
             {
                 return Ok((settled, None));
             }
-            let (source, commit) = remote.open()?;
+            let (source, commit, _) = remote.open()?;
             match source.find_skills() {
                 Err(SourceError::NoSkills { .. }) => Ok((commit, Some(Vec::new()))),
                 found => Ok((commit, Some(found?.candidates))),

@@ -12,13 +12,15 @@ use std::{
 
 use axum::http::{HeaderName, HeaderValue, header::AUTHORIZATION};
 use quick_cache::sync::Cache;
-use skillyard_fetch::{FetchError, GuardedClient};
+use skillyard_fetch::{FetchError, GuardedClient, Objects};
+use skillyard_format::Digest;
 use skillyard_host::{Channel, Upstream};
 use skillyard_registry::{Address, Registry};
 use tokio::sync::Semaphore;
 
 /// Each is one person's, to one connector.
 const CONNECTIONS_KEPT: usize = 512;
+const REPOSITORIES_KEPT: usize = 32;
 
 pub(crate) struct Upstreams {
     registry: Arc<Registry>,
@@ -31,6 +33,8 @@ pub(crate) struct Upstreams {
     calls: Cache<i64, Arc<Semaphore>>,
     /// Half of the MCP requests that a node works on at once, so that slow connectors leave room for skills.
     all_calls: Semaphore,
+    /// What was last fetched of each git source, by its address and ref.
+    repositories: Arc<Cache<Digest, Objects>>,
     /// An update holds what it fetched in memory.
     updates: Semaphore,
 }
@@ -38,7 +42,11 @@ pub(crate) struct Upstreams {
 impl Upstreams {
     pub(crate) fn new(registry: Arc<Registry>, allow_private: Vec<String>) -> Self {
         let (connections, calls) = (Cache::new(CONNECTIONS_KEPT), Cache::new(CONNECTIONS_KEPT));
+        let repositories = Arc::new(Cache::new(REPOSITORIES_KEPT));
+        let kept = Arc::downgrade(&repositories);
+        registry.on_redaction(move || kept.upgrade().iter().for_each(|kept| kept.clear()));
         Self {
+            repositories,
             registry,
             allow_private,
             http: OnceLock::new(),
@@ -49,6 +57,11 @@ impl Upstreams {
         }
     }
 
+    pub(crate) fn http(&self) -> Result<&GuardedClient, &str> {
+        let http = self.http.get_or_init(|| GuardedClient::new(&self.allow_private).map_err(|error| error.to_string()));
+        http.as_ref().map_err(String::as_str)
+    }
+
     /// It sends the address's own credential, and nothing of any caller's.
     fn open(
         &self,
@@ -56,8 +69,7 @@ impl Upstreams {
         header: Option<&str>,
         (patience, message_bytes): (Duration, usize),
     ) -> Result<Upstream, String> {
-        let http = self.http.get_or_init(|| GuardedClient::new(&self.allow_private).map_err(|error| error.to_string()));
-        let http = http.as_ref()?.for_streams_to(&address.url).map_err(|error| with_advice(&error))?;
+        let http = self.http()?.for_streams_to(&address.url).map_err(|error| with_advice(&error))?;
         let as_header = |credential: &String| {
             let name =
                 header.map_or(Ok(AUTHORIZATION), HeaderName::try_from).map_err(|_| "that is no header's name")?;

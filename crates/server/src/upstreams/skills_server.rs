@@ -18,6 +18,8 @@ use super::{
     sources::{Run, next_batch},
 };
 
+/// Each file is a request, so a batch of many small ones gets longer.
+const FILES_PER_BATCH_TIME: u32 = 2000;
 const SKILLS_AT_ONCE: usize = 8;
 const BATCH_TIME: Duration = Duration::from_secs(300);
 
@@ -49,9 +51,14 @@ impl Upstreams {
             let size = |(_, offered): &(Listed, Offered)| {
                 offered.iter().flat_map(|it| it.files().values()).map(|it| it.size).sum()
             };
-            let reads =
-                Vec::from_iter(next_batch(&mut waiting, size).into_iter().map(|skill| read(&server, address, skill)));
-            let batch = timeout(BATCH_TIME, stream::iter(reads).buffered(SKILLS_AT_ONCE).try_collect::<Vec<_>>()).await;
+            let skills = next_batch(&mut waiting, size);
+            let files: usize = skills.iter().flat_map(|(_, offered)| offered).map(|entry| entry.files().len()).sum();
+            let reads = Vec::from_iter(skills.into_iter().map(|skill| read(&server, address, skill)));
+            let batch = timeout(
+                BATCH_TIME * (1 + files as u32 / FILES_PER_BATCH_TIME),
+                stream::iter(reads).buffered(SKILLS_AT_ONCE).try_collect::<Vec<_>>(),
+            )
+            .await;
             let batch = batch.unwrap_or_else(|_| Err("its files came too slowly".into())).map_err(Error::Refused)?;
             run.files_read += batch.iter().flat_map(|(_, read)| read).map(|(_, files)| files.len()).sum::<usize>();
             let arrived =

@@ -62,7 +62,7 @@ impl Upstreams {
         for kind in kinds {
             settings.kind = kind;
             let (what, answer) = match kind {
-                SourceKind::Git => ("a git repository", self.try_repository(&address, &settings).await),
+                SourceKind::Git => ("a git repository", self.try_repository(&address, &mut settings).await),
                 SourceKind::Mcp => ("a skills server", self.try_skills_server(&address).await),
             };
             match answer {

@@ -14,13 +14,12 @@ pub(super) struct Instead(pub(super) Box<Response>);
 pub(super) fn render(status: StatusCode, template: &impl Template) -> Response {
     match template.render() {
         Ok(html) => (status, Html(html)).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        Err(error) => Refusal::from(skillyard_registry::Error::Internal(error.to_string())).into_response(),
     }
 }
 
 pub(super) fn shown(template: &impl Template) -> Page {
-    let html = template.render().map_err(|error| skillyard_registry::Error::Internal(error.to_string()))?;
-    Ok(Html(html).into_response())
+    Ok(render(StatusCode::OK, template))
 }
 
 #[derive(Template)]

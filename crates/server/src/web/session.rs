@@ -71,7 +71,7 @@ impl Next {
         match self.path() {
             "/" => path.to_owned(),
             next => {
-                format!("{path}?next={}", url::form_urlencoded::byte_serialize(next.as_bytes()).collect::<String>())
+                format!("{path}?next={}", super::words::encoded(next))
             }
         }
     }

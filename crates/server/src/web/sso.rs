@@ -98,7 +98,8 @@ impl<'a> Provider<'a> {
         // The operator named the issuer. Where its documents point is the provider's word, and is guarded.
         let allowed: Vec<_> =
             site.allow_private.iter().cloned().chain(issuer.url().host_str().map(str::to_owned)).collect();
-        let http = Http(GuardedClient::new(&allowed).map_err(failed)?);
+        let http =
+            Http(site.sso_http.get_or_try_init(async || GuardedClient::new(&allowed)).await.map_err(failed)?.clone());
         let metadata = CoreProviderMetadata::discover_async(issuer, &http).await.map_err(failed)?;
         let takes_basic = metadata
             .token_endpoint_auth_methods_supported()

@@ -85,3 +85,12 @@ async fn a_starting_server_is_healthy_but_not_ready() {
     app.set_ready();
     assert_eq!(status("/readyz").await, 200);
 }
+
+#[tokio::test]
+async fn a_mistyped_url_serves_nothing_and_says_where_mcp_is() {
+    let test = TestApp::start().await;
+    for path in ["//mcp/p", "/", "/p"] {
+        let answer = list().at(path).token(&test.token).send(&test.app).await;
+        assert!(answer.status == 404 && answer.json()["error"].as_str().unwrap().contains("/mcp/PROFILE"), "{path}");
+    }
+}

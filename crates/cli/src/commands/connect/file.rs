@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{ErrorKind, Write},
+    io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -18,10 +18,8 @@ pub(super) struct Configuration {
 }
 
 fn read(path: &Path) -> Result<String> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        other => other.with_context(|| format!("cannot read {} as UTF-8 text", path.display())),
-    }
+    let text = crate::disk::unless_missing(fs::read_to_string(path));
+    Ok(text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?.unwrap_or_default())
 }
 
 impl Configuration {

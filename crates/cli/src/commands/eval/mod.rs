@@ -16,7 +16,12 @@ use skillyard_eval::{
 use skillyard_format::evals::{EVALS_JSON, to_run};
 
 use self::sides::{Side, Sides};
-use crate::{Context, Outcome, block_on, failure_if, output::counted, progress, until_stopped};
+use crate::{
+    Context, Outcome, failure_if,
+    output::counted,
+    progress,
+    running::{Work, block_on, until_stopped},
+};
 
 #[derive(clap::Args)]
 #[command(after_help = "A provider's key is read from its usual variable, such as ANTHROPIC_API_KEY.\n\n\
@@ -94,7 +99,14 @@ pub(crate) fn run(cx: &Context, args: &Args) -> Outcome {
         return Ok(ExitCode::FAILURE);
     };
 
-    let without_tasks = || plan.tasks.is_empty().then(|| format!("the skill has no tasks. Write some in {EVALS_JSON}"));
+    let without_tasks = || {
+        plan.tasks.is_empty().then(|| {
+            format!(
+                "{} has no tasks. Write some in {EVALS_JSON}, then eval its folder or push it",
+                sides.proposed.title
+            )
+        })
+    };
     let mut report = Report {
         summary: summarise(&runs, sides.current.is_some()),
         skill: sides.proposed.bundle.name().to_string(),
@@ -158,7 +170,7 @@ fn plan(cx: &Context, args: &Args, sides: &Sides, allowance: &Arc<Allowance>) ->
 /// `None` if it was interrupted.
 fn carry_out(plan: &Plan) -> Result<Option<Finished>> {
     let (bar, mut finished) = (progress::attempts(plan.attempts()), None);
-    block_on(until_stopped(async {
+    block_on(until_stopped(Work::Task, async {
         let run = plan.run(|| bar.inc(1)).await;
         finished = Some(run.with_context(|| format!("cannot keep results in {}", plan.journal.display()))?);
         crate::DONE

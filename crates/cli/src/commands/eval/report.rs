@@ -19,7 +19,7 @@ pub(super) fn faults(run: &TaskRun) -> BTreeSet<&str> {
 pub(super) fn summary(out: &Output, summary: &EvalSummary, runs: &[TaskRun]) {
     let header =
         |first: &str| once(first.to_owned()).chain(summary.variants.iter().map(|it| it.variant.title().to_uppercase()));
-    if !summary.tasks.is_empty() {
+    if summary.has_measured() {
         let task = |(index, task): (usize, &TaskSummary)| {
             let faults = runs.get(index).map(|run| Vec::from_iter(faults(run)).join("; ")).unwrap_or_default();
             let completed = task.completed.iter().map(ToString::to_string);

@@ -37,7 +37,7 @@ pub(super) async fn run(cx: &Context, host: &Host, only: Option<Label>) -> Outco
         let (server, mut skills) = (host.home().server(&label).ok(), Vec::new());
         for entry in listing.iter().flat_map(|it| it.entries.values()) {
             let skill = SkillRef::new(&label, entry);
-            let (status, may_run, reason) = match host.home().weigh(&skill, entry.clone()) {
+            let (status, may_run, reason) = match host.home().peek(&skill, entry.clone()) {
                 Ok(offer) => (word(offer.standing), offer.may_run, None),
                 Err(error) => ("refused", false, Some(error.in_full())),
             };

@@ -8,7 +8,10 @@ pub(crate) mod servers;
 use skillyard_format::Label;
 use skillyard_host::{Host, Limits, SkillRef, gateway::Gateway};
 
-use crate::{Context, DONE, Outcome, block_on, until_stopped};
+use crate::{
+    Context, DONE, Outcome,
+    running::{Work, block_on, until_stopped},
+};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -61,7 +64,7 @@ pub(crate) enum Command {
 pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
     let roots: Vec<_> = std::env::current_dir().into_iter().chain(dirs::home_dir()).collect();
     let host = Host::new(cx.connection.gateway_home()?, Limits::default(), &roots);
-    block_on(until_stopped(async {
+    block_on(until_stopped(Work::Task, async {
         match command {
             Command::Add(args) => servers::add(cx, &host, args).await,
             Command::Login { label, no_browser } => servers::login(cx, &host, &label, !no_browser).await,

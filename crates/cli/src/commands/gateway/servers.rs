@@ -51,7 +51,7 @@ impl ServerArgs {
             "give the token with --token-env, and not in the URL"
         );
         ensure!(
-            url.scheme() == "https" || skillyard_host::is_loopback(&url) || self.allow_http,
+            url.scheme() == "https" || skillyard_api::is_loopback(&url) || self.allow_http,
             "others on the network could read and change plain HTTP. Use https://, or add --allow-http."
         );
         let typed = cx.connection.typed_token().map(|token| Credential::Token(token.into()));
@@ -75,7 +75,10 @@ pub(super) async fn add(cx: &Context, host: &Host, AddArgs { label, server }: Ad
         listing.as_ref().map_or(Some(Error::Timeout.to_string()), |it| it.failure.as_ref().map(Error::in_full));
     let skills = listing.map_or(0, |it| it.entries.len());
     cx.out.result(&json!({"label": label, "address": shown, "skills": skills, "problem": problem}), |_| match &problem {
-        Some(problem) => cx.out.status("warning", format_args!("Added {label}, but {problem}")),
+        Some(problem) => {
+            cx.out.status("warning", format_args!("Added {label}, but {problem}"));
+            cx.out.hint(format_args!("A Skillyard URL ends in /mcp or /mcp/PROFILE. To start again: `skillyard gateway remove {label}`."));
+        }
         None => {
             cx.out.line(format_args!("Added {label}, which lists {}.", counted(skills, "skill")));
             cx.out.hint("Have your client run `skillyard gateway serve`, as in: claude mcp add skills -- skillyard gateway serve");

@@ -1,10 +1,10 @@
 //! The lock file: whose key is trusted, and which files `sync` has written. It is the same on every machine.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fs,
-    io::{ErrorKind, Write},
-    path::Path,
+    io::Write,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -56,12 +56,10 @@ impl Record {
 impl Lock {
     pub(super) fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(SYNC_LOCK);
-        let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let (keys, skills, incoming) = Default::default();
-                return Ok(Self { version: VERSION, keys, skills, incoming });
-            }
-            other => other.with_context(|| format!("cannot read {}", path.display()))?,
+        let text = disk::unless_missing(fs::read_to_string(&path));
+        let Some(text) = text.with_context(|| format!("cannot read {}", path.display()))? else {
+            let (keys, skills, incoming) = Default::default();
+            return Ok(Self { version: VERSION, keys, skills, incoming });
         };
         let lock: Self = serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(|| {
             format!("{} is damaged. Restore it, or delete it and the skills that it names", path.display())
@@ -96,4 +94,16 @@ impl Lock {
         }
         was_interrupted
     }
+}
+
+/// The skills' folders that `sync` has written, among these.
+pub(crate) fn synced<'a>(folders: impl IntoIterator<Item = &'a Path>) -> HashSet<PathBuf> {
+    let mut locks = HashMap::new();
+    let is_synced = |folder: &&Path| {
+        let Ok(real) = folder.canonicalize() else { return false };
+        let (Some(above), Some(name)) = (real.parent(), real.file_name()) else { return false };
+        let lock = locks.entry(above.to_owned()).or_insert_with(|| Lock::read(above).ok());
+        lock.as_ref().is_some_and(|lock| lock.skills.contains_key(&*name.to_string_lossy()))
+    };
+    folders.into_iter().filter(is_synced).map(Path::to_owned).collect()
 }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use skillyard_format::ProfileName;
 use skillyard_offer::signature::PublicKey;
 
+pub(crate) use self::lock::synced;
 use self::{
     pass::{Report, Status},
     source::Source,

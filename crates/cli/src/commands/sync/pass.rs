@@ -194,11 +194,8 @@ impl<'a> Pass<'a> {
             // Another profile keeps it only by saying so now, since that one may never be synced again.
             let mut serves_it = |other: &ProfileName| {
                 let ask = || self.source.inventory_of(other, self.lock.keys.get(other).copied()).map(|it| it.skills);
-                others
-                    .entry(other.clone())
-                    .or_insert_with(|| ask().unwrap_or_default())
-                    .iter()
-                    .any(|it| it.name == *name)
+                let names = || HashSet::<_>::from_iter(ask().unwrap_or_default().into_iter().map(|it| it.name));
+                others.entry(other.clone()).or_insert_with(names).contains(name)
             };
             if record.profiles.iter().any(|other| other != profile && serves_it(other)) {
                 self.is_unsaved |= record.profiles.remove(profile);
@@ -260,6 +257,7 @@ impl<'a> Pass<'a> {
         });
         let is_complete = built.len() == due.len();
         if !self.lock.incoming.is_empty() {
+            workshop.flush()?;
             self.lock.write(self.folder)?;
             self.is_unsaved = true;
         }

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, Metadata},
-    io::{self, ErrorKind},
+    io,
     path::Path,
     time::{Duration, SystemTime},
 };
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use skillyard_format::{Digest, SkillName, limits::SKILL_BYTES};
 
 use super::lock::Record;
+use crate::disk::unless_missing;
 
 /// The coarsest clock of any file system. A file that is younger could change again and keep its time.
 pub(super) const TICK: Duration = Duration::from_secs(2);
@@ -23,13 +24,6 @@ pub(super) enum State {
     Incomplete,
     /// These are the user's now.
     Changed(Vec<String>),
-}
-
-pub(super) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 /// Reads every recorded file. It looks at no other, and follows no link.

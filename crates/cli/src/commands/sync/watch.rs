@@ -73,13 +73,15 @@ impl Watch<'_> {
         let report = pass::sync(&self.source, self.folder)?;
         let news = Vec::from_iter(report.skills.iter().filter(|line| line.status != Status::Unchanged));
         let is_known = self.troubles.as_ref().is_some_and(|said| news.iter().all(|line| said.contains(line)));
-        if !is_known || self.failure.take().is_some() {
+        let has_failed = news.iter().any(|line| line.status == Status::Failed);
+        let has_recovered = !has_failed && self.failure.take().is_some();
+        if !is_known || has_recovered {
             self.out.result(&report, |report| describe(self.out, report, false));
         }
         self.troubles = Some(news.into_iter().filter(|line| line.error.is_some()).cloned().collect());
         // From now on the lock holds it, and follows it to the next key.
         self.source.trust = None;
-        if report.skills.iter().any(|line| line.status == Status::Failed) {
+        if has_failed {
             bail!("some skills could not be written");
         }
         self.pause = Duration::ZERO;

@@ -16,9 +16,15 @@ use walkdir::WalkDir;
 
 use super::{
     lock::Record,
-    survey::{Stamps, State, TICK, examine, unless_missing},
+    survey::{Stamps, State, TICK, examine},
 };
-use crate::{disk, progress};
+use crate::{
+    disk::{self, unless_missing},
+    progress,
+};
+
+#[cfg(target_os = "linux")]
+const MANY_FILES: usize = 32;
 
 /// While it exists, no other `sync` works on the folder.
 pub(super) struct Workshop {
@@ -117,6 +123,17 @@ impl Workshop {
             written.set_modified(time)?;
         }
         Ok(bench)
+    }
+
+    /// So that a power cut after a swap leaves no empty files, which would pass for the user's changes.
+    pub(super) fn flush(&self) -> io::Result<()> {
+        let built = || WalkDir::new(self.own.join("new")).into_iter().flatten().filter(|it| it.file_type().is_file());
+        // One call also waits for other programs' writes, and is worth that only for many files.
+        #[cfg(target_os = "linux")]
+        if built().nth(MANY_FILES).is_some() {
+            return Ok(rustix::fs::syncfs(File::open(&self.own)?)?);
+        }
+        built().try_for_each(|file| File::options().append(true).open(file.path())?.sync_all())
     }
 
     /// Puts what was built, or nothing, in place of the recorded files. Any other file stays, and is given back.

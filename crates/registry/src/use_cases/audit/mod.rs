@@ -1,5 +1,7 @@
 //! Checks the log against itself, and then what is stored against the log.
 
+mod access;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use skillyard_api::{self as api, Checkpoint, EventQuery, Verification, VerifyQuery};
@@ -23,6 +25,7 @@ struct Expected {
     revisions: BTreeMap<(i64, i64), (api::Event, RevisionSaved)>,
     skills: BTreeMap<i64, ExpectedSkill>,
     redacted: HashSet<Digest>,
+    access: access::Access,
 }
 
 struct ExpectedSkill {
@@ -60,6 +63,7 @@ async fn check_all(
     let mut files = HashMap::new();
     let verdict = check_revisions(connection, &mut expected, &mut files, report).await?;
     let verdict = verdict.and(check_skills(connection, &mut expected).await?);
+    let verdict = verdict.and(expected.access.check(connection).await?);
     let (intact, altered) = store::audit::files(store, connection).await?;
     let listed = store::audit::redactions(connection).await?;
     let guards = match store::append_only::is_in_force(store, connection).await? {
@@ -156,6 +160,8 @@ impl Expected {
                 SkillEvent::OwnerChanged { owner, .. } => self.skills.get_mut(&key)?.owner = owner.to_string(),
                 SkillEvent::Renamed { .. } => {}
             }
+        } else if Table::IN_CATALOG.iter().any(|table| event.subject == table.as_str()) {
+            self.access.take_in(key, serde_json::from_str(&body).ok()?);
         }
         Some(())
     }

@@ -2,7 +2,7 @@ use askama::Template;
 use serde::Deserialize;
 use skillyard_api::{Collection, CollectionKind, Skill, SkillQuery, SkillStatus, Skills, Source};
 use skillyard_format::{CollectionName, SkillId};
-use skillyard_registry::Counts;
+use skillyard_registry::{Counts, Error};
 
 use super::{Given, May, PAGE, Pager, Shell};
 use crate::{
@@ -68,6 +68,9 @@ pub(super) async fn show(
         let own = format!("q={}&show={}", words::encoded(&filter.q), words::encoded(&filter.show));
         pager = Pager::keyed(&own, filter.after.is_none(), next.map(|last| format!("after={last}")));
     }
-    let source = registry.source(actor, &name).await.ok();
+    let source = match registry.source(actor, &name).await {
+        Err(Error::NotFound { .. } | Error::NeedsRight { .. }) => None,
+        source => Some(source?),
+    };
     shown(&Show { shell: &shell, collection, may, counts, filter, source, rows, pager })
 }

@@ -9,6 +9,7 @@ mod history;
 mod home;
 mod inbox;
 mod markdown;
+mod paging;
 mod people;
 mod profiles;
 mod review;
@@ -29,14 +30,13 @@ use skillyard_api::{Collection, Right, Rollout, User};
 use skillyard_format::CollectionName;
 use skillyard_registry::{Actor, Error};
 
+use self::paging::PAGE;
+pub(super) use self::paging::{Listing, Pager};
 use super::{page::Instead, session::Person};
 use crate::{
     rest::{EDITS_BYTES, Refusal},
     site::Site,
 };
-
-/// Of every list.
-const PAGE: usize = 50;
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     let of_a_skill = Router::new()
@@ -90,7 +90,7 @@ pub(super) struct Shell {
 impl Shell {
     fn collection(&self, name: &CollectionName) -> Result<&Collection, Error> {
         let found = self.collections.iter().find(|collection| collection.name == *name);
-        found.ok_or_else(|| Error::NotFound { what: "collection", name: name.to_string() })
+        found.ok_or_else(|| Error::not_found("collection", name))
     }
 
     pub(super) fn has_rights(&self) -> bool {
@@ -139,51 +139,5 @@ impl<T: FromRequestParts<Arc<Site>, Rejection = Refusal>> FromRequestParts<Arc<S
 
     async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Instead> {
         Ok(Self(T::from_request_parts(parts, site).await?))
-    }
-}
-
-/// A list that is in memory, narrowed by a word and cut to one page.
-#[derive(Default, serde::Deserialize)]
-#[serde(default)]
-pub(super) struct Listing {
-    q: String,
-    page: usize,
-}
-
-impl Listing {
-    /// The page's items, and the links to the pages before and after.
-    pub(super) fn cut<T>(&self, items: impl IntoIterator<Item = T>, name: impl Fn(&T) -> &str) -> (Vec<T>, Pager) {
-        let wanted = self.q.trim().to_lowercase();
-        let mut fitting =
-            items.into_iter().filter(|item| name(item).contains(&wanted)).skip(self.page.saturating_mul(PAGE));
-        let shown = fitting.by_ref().take(PAGE).collect();
-        let link = |page: usize| format!("?q={}&page={page}", super::words::encoded(&self.q));
-        (
-            shown,
-            Pager {
-                back: self.page.checked_sub(1).map(link),
-                on: fitting.next().map(|_| link(self.page + 1)),
-                is_keyed: false,
-            },
-        )
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Pager {
-    pub(super) back: Option<String>,
-    pub(super) on: Option<String>,
-    /// Whether `back` goes to the first page, as it must where a page starts after a key.
-    pub(super) is_keyed: bool,
-}
-
-impl Pager {
-    /// `query` is the page's own, without the key.
-    fn keyed(query: &str, is_first: bool, next: Option<String>) -> Self {
-        Self {
-            back: (!is_first).then(|| format!("?{query}")),
-            on: next.map(|key| format!("?{query}&{key}")),
-            is_keyed: true,
-        }
     }
 }

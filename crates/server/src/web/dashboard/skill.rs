@@ -1,7 +1,7 @@
 //! What all of a skill's pages share, and its releases and settings.
 
 use askama::Template;
-use skillyard_api::{Collection, ReleaseRecord, RevisionQuery, RevisionState, Right, Skill, SkillDetails};
+use skillyard_api::{Collection, ReleaseRecord, RevisionQuery, Right, Skill, SkillDetails};
 use skillyard_format::SkillId;
 
 use super::{Given, Listing, May, Pager, Shell};
@@ -68,8 +68,7 @@ pub(super) async fn releases(
 ) -> Page {
     let (head, history) =
         (Head::load(&site, &shell, &id, "releases").await?, site.registry.history(&shell.actor, &id).await?);
-    let previous =
-        history.revisions.iter().rfind(|revision| revision.state == RevisionState::Replaced).map(|it| it.number);
+    let previous = history.previous;
     let (releases, pager) = listing.cut(history.releases.into_iter().rev(), |_| "");
     shown(&Releases { shell: &shell, head, releases, pager, previous })
 }
