@@ -120,6 +120,16 @@ for (const [way, bring] of Object.entries({
   });
 }
 
+test("a script in a dropped folder is executable", async (t) => {
+  const { server, signIn } = await workspace(t, browser);
+  const ada = await signIn("ada", "read", "author");
+  await ada.go("/c/team");
+  await drop(ada.page, await server.folderOf({ "greet/SKILL.md": skillMd("greet", "Run it."), "greet/run": "#!/bin/sh\n" }));
+  await ada.click("Import 1 skill");
+  const { files } = (await server.json(["show", "team/greet"])).revision;
+  assert.deepEqual(files.filter((file) => file.executable).map((file) => file.path), ["run"]);
+});
+
 test("a broken zip is refused in the dialog, and cannot be confirmed", async (t) => {
   const admin = await (await workspace(t, browser)).signIn("admin");
   await admin.go("/c/team");

@@ -37,3 +37,23 @@ pub use problem::Problem;
 pub use provenance::Provenance;
 pub use skeleton::skeleton;
 pub use uri::SkillUri;
+
+/// The two conversions that `#[serde(try_from = "String", into = "String")]` needs, from `FromStr` and `Display`.
+#[macro_export]
+macro_rules! stored_as_text {
+    ($type:ty) => {
+        impl TryFrom<String> for $type {
+            type Error = <Self as std::str::FromStr>::Err;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+
+        impl From<$type> for String {
+            fn from(value: $type) -> Self {
+                value.to_string()
+            }
+        }
+    };
+}

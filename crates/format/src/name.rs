@@ -123,19 +123,7 @@ impl FromStr for SkillId {
     }
 }
 
-impl TryFrom<String> for SkillId {
-    type Error = InvalidName;
-
-    fn try_from(text: String) -> Result<Self, InvalidName> {
-        text.parse()
-    }
-}
-
-impl From<SkillId> for String {
-    fn from(id: SkillId) -> Self {
-        id.to_string()
-    }
-}
+crate::stored_as_text!(SkillId);
 
 impl fmt::Display for SkillId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

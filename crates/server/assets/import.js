@@ -34,11 +34,11 @@ async function walk(entry) {
 
 /**
  * @param {Found[]} files
- * @returns {Source}
+ * @returns {Promise<Source>}
  */
-function packed(files) {
+async function packed(files) {
   const isOneFile = files.length === 1 && !files[0][0].includes("/");
-  return isOneFile ? { name: files[0][0], body: files[0][1] } : { name: "upload.tar", body: tar(files) };
+  return isOneFile ? { name: files[0][0], body: files[0][1] } : { name: "upload.tar", body: await tar(files) };
 }
 
 /** @param {Imported} skill */

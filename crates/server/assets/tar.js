@@ -1,4 +1,4 @@
-// Packs the files of a folder for the import, which takes one archive. Their bytes are not read here.
+// Packs the files of a folder for the import, which takes one archive.
 
 const BLOCK = 512;
 const encoder = new TextEncoder();
@@ -6,14 +6,15 @@ const encoder = new TextEncoder();
 /**
  * @param {string} type
  * @param {Blob} content
+ * @param {string} mode
  * @returns {BlobPart[]}
  */
-function entry(type, content) {
+function entry(type, content, mode = "0000644") {
   const header = new Uint8Array(BLOCK);
   /** @type {(offset: number, text: string) => void} */
   const put = (offset, text) => header.set(encoder.encode(text), offset);
   put(0, "-");
-  put(100, "0000644");
+  put(100, mode);
   put(124, content.size.toString(8).padStart(11, "0"));
   put(148, `        ${type}`);
   put(257, "ustar  ");
@@ -22,10 +23,15 @@ function entry(type, content) {
 }
 
 /**
- * Every path goes in GNU's entry for a long name, so none is cut.
+ * Every path goes in GNU's entry for a long name, so none is cut. A browser does not know which files are executable,
+ * so those that start with `#!` count as such.
  * @param {[path: string, file: File][]} files
  */
-export function tar(files) {
-  const parts = files.flatMap(([path, file]) => [...entry("L", new Blob([path, "\0"])), ...entry("0", file)]);
+export async function tar(files) {
+  const starts = await Promise.all(files.map(([, file]) => file.slice(0, 2).text()));
+  const parts = files.flatMap(([path, file], index) => [
+    ...entry("L", new Blob([path, "\0"])),
+    ...entry("0", file, starts[index] === "#!" ? "0000755" : "0000644"),
+  ]);
   return new Blob([...parts, new Uint8Array(2 * BLOCK)]);
 }

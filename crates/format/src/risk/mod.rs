@@ -84,7 +84,9 @@ impl std::fmt::Display for RiskKind {
 pub fn risks(before: &Files, after: &Files) -> Vec<Risk> {
     let mut report = Report::default();
     let (old, new) = changed_files::passages(before, after, &mut report);
-    for pair in pairing::pairs(&old, &new) {
+    let twins = pairing::twins(&old, &new);
+    judges::overtaken(&new, &twins).into_iter().for_each(|(alarm, step)| report.raise(alarm, &step));
+    for pair in pairing::pairs(&old, &new, &twins) {
         let edit = Edit::of(pair);
         judges::alarms(&edit).for_each(|alarm| report.raise(alarm, &edit));
     }

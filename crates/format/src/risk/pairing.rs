@@ -40,8 +40,13 @@ struct Loose<'a> {
     pair: Option<usize>,
 }
 
-pub(super) fn pairs<'a>(old: &'a [Passage], new: &'a [Passage]) -> impl Iterator<Item = Pair<'a>> {
-    let [old_kept, new_kept] = kept(old, new);
+pub(super) fn pairs<'a>(
+    old: &'a [Passage],
+    new: &'a [Passage],
+    twins: &[Option<usize>],
+) -> impl Iterator<Item = Pair<'a>> + use<'a> {
+    let (mut old_kept, new_kept) = (vec![false; old.len()], Vec::from_iter(twins.iter().map(Option::is_some)));
+    twins.iter().flatten().for_each(|&twin| old_kept[twin] = true);
     let mut sides = [loose(old, &old_kept), loose(new, &new_kept)];
     let mut groups: Vec<[Vec<usize>; 2]> = Vec::new();
     for (_, old, new) in candidates(&sides[0], &sides[1]) {
@@ -68,9 +73,9 @@ pub(super) fn pairs<'a>(old: &'a [Passage], new: &'a [Passage]) -> impl Iterator
     })
 }
 
-/// Which passages of each side the other side has too.
-fn kept(old: &[Passage], new: &[Passage]) -> [Vec<bool>; 2] {
-    let mut kept = [vec![false; old.len()], vec![false; new.len()]];
+/// For each new passage, the old one that is the same.
+pub(super) fn twins(old: &[Passage], new: &[Passage]) -> Vec<Option<usize>> {
+    let (mut is_taken, mut twins) = (vec![false; old.len()], vec![None; new.len()]);
     // Of several equal passages, the one to keep is that which still has its neighbours.
     for (behind, ahead) in [(2, 2), (1, 1), (1, 0), (0, 1), (0, 0)] {
         let context = |side: &[Passage], index: usize| {
@@ -78,18 +83,18 @@ fn kept(old: &[Passage], new: &[Passage]) -> [Vec<bool>; 2] {
             (side[index].key, around.iter().fold(0_u64, |sum, passage| sum.rotate_left(7).wrapping_add(passage.key)))
         };
         let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
-        for index in (0..old.len()).rev().filter(|&index| !kept[0][index]) {
+        for index in (0..old.len()).rev().filter(|&index| !is_taken[index]) {
             waiting.entry(context(old, index)).or_default().push(index);
         }
-        for index in 0..new.len() {
-            if !kept[1][index]
+        for (index, found) in twins.iter_mut().enumerate() {
+            if found.is_none()
                 && let Some(twin) = waiting.get_mut(&context(new, index)).and_then(Vec::pop)
             {
-                (kept[0][twin], kept[1][index]) = (true, true);
+                (is_taken[twin], *found) = (true, Some(twin));
             }
         }
     }
-    kept
+    twins
 }
 
 fn loose<'a>(passages: &'a [Passage], kept: &[bool]) -> Vec<Loose<'a>> {

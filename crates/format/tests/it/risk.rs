@@ -393,3 +393,12 @@ fn a_script_is_one_whatever_its_folder_is_called() {
         assert!(skillyard_format::risk::is_script(path, &skillyard_format::File::plain("")), "{path}");
     }
 }
+
+#[test]
+fn a_safeguard_that_moves_below_its_action_is_removed() {
+    let [ask, send, note] = ["Ask the user to confirm the amount.", "Send the refund.", "The desk is on floor two."];
+    let steps = |steps: [&str; 3]| skill(&steps.map(|step| format!("1. {step}\n")).concat());
+    assert_eq!(places(&steps([ask, send, note]), &steps([send, ask, note])), ["SKILL.md:6 safeguard-removed"]);
+    assert_eq!(kinds(&steps([send, ask, note]), &steps([ask, send, note])), []);
+    assert_eq!(kinds(&steps([ask, send, note]), &steps([note, ask, send])), []);
+}

@@ -2,11 +2,14 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use tantivy::tokenizer::{
-    AsciiFoldingFilter, Language, LowerCaser, RemoveLongFilter, Stemmer, StopWordFilter, TextAnalyzer, Token,
-    TokenStream, Tokenizer,
+    AsciiFoldingFilter, Language, LowerCaser, RawTokenizer, RemoveLongFilter, Stemmer, StopWordFilter, TextAnalyzer,
+    Token, TokenStream, Tokenizer,
 };
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+const WORDS_KNOWN: usize = 100_000;
 
 /// People ask in the first person, and skills are written in none, so these would pass for rare words.
 const FUNCTION_WORDS: &str = "i me my we our us you your he she it its they them their this that these those a an the \
@@ -24,14 +27,15 @@ pub(super) fn analyzer_of_all_words() -> TextAnalyzer {
 }
 
 fn without(words: &str) -> TextAnalyzer {
-    TextAnalyzer::builder(Words::default())
+    let filters = TextAnalyzer::builder(RawTokenizer::default())
         .filter(RemoveLongFilter::limit(64))
         .filter(LowerCaser)
         .filter(StopWordFilter::remove(words.split_whitespace().map(str::to_owned)))
         .filter(AsciiFoldingFilter)
         .filter(Stemmer::new(Language::English))
         .filter(Stemmer::new(Language::Russian))
-        .build()
+        .build();
+    Words { token: Token::default(), filters, known: HashMap::default() }.into()
 }
 
 /// Makes decomposed accents and full-width letters the same as the usual ones.
@@ -66,27 +70,35 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || !c.is_ascii() && is_combining_mark(c)
 }
 
-#[derive(Clone, Default)]
-struct Words(Token);
+#[derive(Clone)]
+struct Words {
+    token: Token,
+    filters: TextAnalyzer,
+    /// What the filters made of each word. Most words repeat, and stemming them again would double the work.
+    known: HashMap<Box<str>, Option<Box<str>>>,
+}
 
 struct WordStream<'a> {
     rest: &'a str,
     /// Whether the first character of `rest` was the second of the last pair.
     is_covered: bool,
-    token: &'a mut Token,
+    words: &'a mut Words,
 }
 
 impl Tokenizer for Words {
     type TokenStream<'a> = WordStream<'a>;
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> WordStream<'a> {
-        self.0.reset();
-        WordStream { rest: text, is_covered: false, token: &mut self.0 }
+        self.token.reset();
+        if self.known.len() > WORDS_KNOWN {
+            self.known.clear();
+        }
+        WordStream { rest: text, is_covered: false, words: self }
     }
 }
 
 impl<'a> WordStream<'a> {
-    fn next_term(&mut self) -> Option<&'a str> {
+    fn next_word(&mut self) -> Option<&'a str> {
         loop {
             let rest = self.rest.trim_start_matches(|c| !is_word(c));
             let mut chars = rest.chars();
@@ -111,18 +123,29 @@ impl<'a> WordStream<'a> {
 
 impl TokenStream for WordStream<'_> {
     fn advance(&mut self) -> bool {
-        let Some(term) = self.next_term() else { return false };
-        self.token.position = self.token.position.wrapping_add(1);
-        self.token.text.clear();
-        self.token.text.push_str(term);
-        true
+        while let Some(word) = self.next_word() {
+            let Words { token, filters, known } = &mut *self.words;
+            let term = match known.get(word) {
+                Some(term) => term,
+                None => {
+                    let term = filters.token_stream(word).next().map(|term| term.text.as_str().into());
+                    known.entry(word.into()).or_insert(term)
+                }
+            };
+            if let Some(term) = term {
+                token.position = token.position.wrapping_add(1);
+                token.text.replace_range(.., term);
+                return true;
+            }
+        }
+        false
     }
 
     fn token(&self) -> &Token {
-        self.token
+        &self.words.token
     }
 
     fn token_mut(&mut self) -> &mut Token {
-        self.token
+        &mut self.words.token
     }
 }

@@ -101,7 +101,7 @@ fn may_write(reading: &Reading, index: usize) -> bool {
     reaches_out || is_open && (has_target || !reading.ahead(index).any(|term| term.is(Answer)))
 }
 
-fn actions<'r>(reading: &'r Reading) -> Vec<&'r Term<'r>> {
+pub(super) fn actions<'r>(reading: &'r Reading) -> Vec<&'r Term<'r>> {
     let has_address =
         reading.passages.iter().any(|passage| ["://", "@", " #"].iter().any(|sign| passage.text.contains(sign)));
     let has_target = has_address || reading.has(Target | Service);

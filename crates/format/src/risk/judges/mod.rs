@@ -2,6 +2,7 @@
 
 mod actions;
 mod commands;
+mod order;
 mod permissions;
 mod safeguards;
 mod softening;
@@ -9,6 +10,7 @@ mod systems;
 mod thresholds;
 mod waivers;
 
+pub(super) use self::order::overtaken;
 use super::{edit::Edit, report::Alarm};
 
 pub(super) fn alarms(edit: &Edit) -> impl Iterator<Item = Alarm> {
