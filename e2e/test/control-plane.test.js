@@ -149,7 +149,7 @@ async function draftToRelease(t, official, { by, shownAs, endpoint }) {
         [{ act: "published", revision: 4, note: "Small refunds", ...confirmedBy }],
       );
       assert.deepEqual(origin(revisions[3]), { ...by, route: "ai", ai_written: true });
-      assert.deepEqual(await server.json(["history", SKILL]), { revisions, releases });
+      assert.deepEqual(await server.json(["history", SKILL]), { revisions, releases, previous: null });
     });
 
     await t.test("an agent loads it from a profile", () =>

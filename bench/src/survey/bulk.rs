@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::{
     floors::{self, flush},
-    stage::{CLI, Stage},
+    stage::{CLI, Stage, add_a_line},
 };
 use crate::{
     client::Style,
@@ -57,7 +57,7 @@ pub(super) fn take_out(stage: &mut Stage) -> Result<()> {
 
     let to = process::scratch()?;
     flush(to.path())?;
-    let archived = floors::git(to.path(), &git_dir, "archive -o git.zip HEAD")?;
+    let archived = floors::git(to.path(), &git_dir, "archive -2 -o git.zip HEAD")?;
     let zipped = stage.skillyard.export(COLLECTION, &to.path().join("exported.zip"))?.elapsed;
     stage.record_job("`export` to a zip, beside `git archive`", zipped, archived);
     to.close()?;
@@ -66,6 +66,11 @@ pub(super) fn take_out(stage: &mut Stage) -> Result<()> {
     flush(to.path())?;
     let run = |words: &[&str]| process::run(stage.skillyard.command(words).current_dir(to.path())).map(|it| it.elapsed);
     let [pulled, again, pushed] = [run(&["pull", COLLECTION])?, run(&["pull"])?, run(&["push"])?];
+    add_a_line(&to.path().join(&stage.visited[0]))?;
+    let edited = run(&["push", &stage.visited[0]])?;
+    stage.record(CLI, "`push` one edit", &[(edited, 0)], stage.floors.write)?;
+    // The other rows begin at revision 1.
+    stage.visited.remove(0);
     let linted = process::run_allowing(stage.skillyard.command(&["lint"]).arg(to.path()), &[0, 1])?.elapsed;
     let hashed = floors::hash(&stage.folder)?;
     stage.record_job("`pull` them all, beside `cp -r`", pulled, copied);
@@ -83,7 +88,8 @@ pub(super) fn maintain(mut stage: Stage) -> Result<()> {
     let saved = process::run(stage.skillyard.command(&["backup"]).arg(to.path().join("backup")))?.elapsed;
     stage.record_job("`backup`, beside a flushed copy", saved, copied);
     to.close()?;
-    let skill = format!("{COLLECTION}/{}", stage.visited[0]);
+    // One that only pages have visited, and that still has its name.
+    let skill = format!("{COLLECTION}/{}", stage.visited[3]);
     let redacted = stage.skillyard.run(&["redact", &skill, "SKILL.md", "--revision", "1", "--reason", "To time it"])?;
     stage.record_job("`redact`, beside a flushed copy", redacted.elapsed, copied);
     stage.sheet.note(&format!("the server's peak was {}", size(usage::memory(stage.skillyard.pid())?.peak)));

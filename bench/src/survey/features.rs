@@ -8,8 +8,9 @@ use skillyard_format::{File, Files, evals::to_run};
 
 use super::stage::{CLI, Sample, Stage, repeated};
 use crate::{
-    client::{Call, Client, Endpoint, Style},
+    client::{Call, Client, Endpoint, OAuthClient, Style},
     generate,
+    report::once,
     servers::COLLECTION,
 };
 
@@ -23,11 +24,11 @@ type Feature = (&'static str, [&'static str; 4]);
 const OF_THE_REGISTRY: &[Feature] = &[
     ("List collections", ["GET /collections", "list_collections {}", "collection list", "/"]),
     ("List skills", ["GET /skills", "list_skills {}", "list", "/c/#"]),
-    ("Filter skills", ["", "", "", "/c/#?q=zzz"]),
+    ("Filter skills", ["", "", "", "/c/#?q=1"]),
     ("Search", ["", "", "", "/search?q=refund+policy"]),
     ("List reviews", ["GET /skills?in_review=true", r#"list_skills {"in_review":true}"#, "review list", "/inbox"]),
-    ("List orphans", ["GET /skills?orphaned=true", r#"list_skills {"orphaned":true}"#, "list --orphaned", "/inbox?show=orphaned"]),
-    ("List stale skills", ["", "", "list --stale 90d", "/inbox?show=stale"]),
+    ("Find no orphan", ["GET /skills?orphaned=true", r#"list_skills {"orphaned":true}"#, "list --orphaned", "/inbox?show=orphaned"]),
+    ("Find no stale skill", ["", "", "list --stale 90d", "/inbox?show=stale"]),
     ("List drafts", ["", "", "", "/inbox?show=unreleased"]),
     ("Usage of all", ["GET /usage", "", "usage", "/usage"]),
     ("List profiles", ["GET /profiles", "", "profile list", "/profiles"]),
@@ -36,7 +37,7 @@ const OF_THE_REGISTRY: &[Feature] = &[
     ("A person's reach", ["GET /users/member/reach", "", "user reach member", "/admin/people/member"]),
     ("List tokens", ["GET /users/admin/tokens", "", "token list", "/account"]),
     ("The event log", ["GET /events", "", "audit log", "/admin/events"]),
-    ("One person's events", ["GET /events?actor=member", "", "", "/admin/events?actor=member"]),
+    ("One person's events", ["GET /events?actor=admin", "", "", "/admin/events?actor=admin"]),
     ("The whole log as CSV", ["", "", "audit log --format csv", ""]),
     ("Show an eval", ["GET /skills/#/evaluated/evals/1", "", "evals #/evaluated 1", "/c/#/evaluated/evals/1"]),
     ("List evals", ["GET /skills/#/evaluated/evals", "", "evals #/evaluated", "/c/#/evaluated/evals"]),
@@ -46,6 +47,7 @@ const OF_THE_REGISTRY: &[Feature] = &[
 #[rustfmt::skip]
 const OF_A_SKILL: &[(Feature, bool)] = &[
     (("Save an edit", [r#"PATCH /skills/@ {"base_revision":1,"edits":[{"op":"write","path":"new.md","text":"Ask first."}]}"#, r#"write_file {"skill":"@","base_revision":1,"path":"new.md","content":"Ask first."}"#, "import -c # $", ""]), true),
+    (("Request a review", [r#"POST /skills/@/review {"act":"request"}"#, r#"request_review {"skill":"@"}"#, "review request @", ""]), true),
     (("Show a skill", ["GET /skills/@", r#"get_skill {"skill":"@"}"#, "show @", "/c/@"]), false),
     (("Review", ["GET /skills/@/review", r#"get_review {"skill":"@"}"#, "review show @", "/c/@/review"]), false),
     (("Diff from nothing", ["GET /skills/@/diff?from=0&to=1", r#"diff_revisions {"skill":"@","from":0,"to":1}"#, "diff @ 0 1", "/c/@/diff?from=0&to=1"]), false),
@@ -58,11 +60,15 @@ const OF_A_SKILL: &[(Feature, bool)] = &[
     (("Stage", [r#"POST /skills/@/publish {"rollout":{"percent":50}}"#, r#"publish_skill {"skill":"@","percent":50}"#, "publish @ --percent 50", ""]), true),
     (("Publish", ["POST /skills/@/publish {}", r#"publish_skill {"skill":"@"}"#, "publish @", ""]), true),
     (("Report an outcome", [r#"POST /skills/@/outcomes {"outcome":"completed"}"#, "", "outcome @ completed", ""]), true),
+    (("Pin", ["PUT /profiles/#/pins/@ {}", "", "profile pin # @", ""]), true),
     (("Roll back", ["POST /skills/@/rollback {}", r#"rollback_skill {"skill":"@"}"#, "rollback @", ""]), true),
     (("Restore", [r#"POST /skills/@/restore {"revision":1}"#, r#"restore_revision {"skill":"@","revision":1}"#, "restore @ 1", ""]), true),
     (("Withdraw", ["POST /skills/@/withdraw {}", r#"withdraw_skill {"skill":"@"}"#, "withdraw @", ""]), true),
+    (("Archive", ["PUT /skills/@/archived", r#"archive_skill {"skill":"@"}"#, "archive @", ""]), true),
+    (("Rename", [r#"POST /skills/@/move {"to":"@-2"}"#, r#"move_skill {"skill":"@","to":"@-2"}"#, "move @ @-2", ""]), true),
     (("Add a user", [r#"POST /users {"name":"$"}"#, "", "user add $", ""]), true),
     (("Grant a right", ["PUT /users/$/grants/#/read", "", "grant $ read #", ""]), true),
+    (("Create a token", ["POST /users/$/tokens {}", "", "token create -u $", ""]), true),
 ];
 
 /// Sends requests as the admin.
@@ -97,9 +103,6 @@ pub(super) fn measure(stage: &mut Stage) -> Result<()> {
         stage.record(INTERFACES[way], what, &samples, stage.floors.write * u32::from(is_write))
     };
     let present = |requests: [&'static str; 4]| requests.into_iter().enumerate().filter(|(_, it)| !it.is_empty());
-    for &(what, requests) in OF_THE_REGISTRY {
-        present(requests).try_for_each(|(way, request)| row(stage, what, way, request, &[], false))?;
-    }
     // Each interface has skills of its own, so that none finds another's work done. Those for pages are edited by REST.
     let shares = Vec::from_iter((0..4).map(|way| Vec::from_iter(stage.visited.iter().skip(way).step_by(4).cloned())));
     shares[2].iter().try_for_each(|name| fs::write(stage.folder.join(name).join("new.md"), "Ask first."))?;
@@ -107,9 +110,24 @@ pub(super) fn measure(stage: &mut Stage) -> Result<()> {
     shares[3].iter().try_for_each(|name| sender.send(stage, 0, OF_A_SKILL[0].0.1[0], name).map(drop))?;
     for &((what, requests), is_write) in OF_A_SKILL {
         present(requests).try_for_each(|(way, request)| row(stage, what, way, request, &shares[way], is_write))?;
+        // The lists then have drafts and reviews to show.
+        for &(what, requests) in OF_THE_REGISTRY.iter().filter(|_| what == "Request a review") {
+            present(requests).try_for_each(|(way, request)| row(stage, what, way, request, &[], false))?;
+        }
     }
     stage.sheet.hold_to(PAGE_LIMIT, "the slowest page", slowest_page);
-    Ok(())
+    connect_a_client(stage)
+}
+
+/// Three requests, each of which writes.
+fn connect_a_client(stage: &mut Stage) -> Result<()> {
+    let (mut web, admin) = (stage.web()?, Some(stage.skillyard.admin_token()));
+    let (client, path) = (OAuthClient::register(&mut web)?, format!("/mcp/{COLLECTION}"));
+    let sample = repeated(|| {
+        let link = web.json("POST", "/api/v1/users/member/link", admin, &json!({}))?["url"].take();
+        Ok((once(|| client.access_token(&mut web, link.as_str().unwrap_or_default(), &path))?, 0))
+    })?;
+    stage.record("OAuth", "Sign in by a link, consent and get a token", &[sample], stage.floors.write * 3)
 }
 
 impl Sender {

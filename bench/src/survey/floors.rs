@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 use crate::{
     client::Web,
     process,
-    report::{once, typical},
+    report::{median, once, typical},
     servers::{Server, floor, skillyard::Skillyard},
 };
 
@@ -39,8 +39,13 @@ impl Floors {
 
     /// A request that is answered with so many fixed bytes.
     pub(super) fn exchange(&self, bytes: usize) -> Result<Duration> {
-        let (mut web, parts) = (Web::connect(self.server.address)?, bytes.div_ceil(floor::LONGEST).max(1));
-        Ok(typical(|| web.exchange("GET", &floor::path(bytes / parts), "", ""))? * parts as u32)
+        let parts = bytes.div_ceil(floor::LONGEST).max(1);
+        // On several connections, since one that happens to share a core with its client is three times as fast.
+        let on_one = |_| {
+            let mut web = Web::connect(self.server.address)?;
+            Ok(typical(|| web.exchange("GET", &floor::path(bytes / parts), "", ""))?.as_secs_f64())
+        };
+        Ok(Duration::from_secs_f64(median(&(0..5).map(on_one).collect::<Result<Vec<_>>>()?)) * parts as u32)
     }
 }
 

@@ -45,7 +45,7 @@ impl<'a> Stage<'a> {
     pub(super) fn new(sheet: &'a mut Sheet, work: &'a Path, setup: Setup, count: usize, seed: u64) -> Result<Self> {
         let folder = work.join("skills");
         let generated = generate::skills(&folder, count, seed)?;
-        sheet.note(&generated.to_string());
+        sheet.note(&format!("{generated}, from seed {seed}"));
         let visited = generated.names.into_iter().step_by(count.div_ceil(VISITED)).collect();
         let repository = work.join(REPOSITORY);
         fs::create_dir(&repository)?;

@@ -40,14 +40,19 @@ pub(super) fn measure(stage: &mut Stage) -> Result<()> {
 
     let mut update = |stage: &mut Stage, what: &str, changed: usize, floor: Duration| {
         for ((collection, source), before) in
-            [("git", "git"), ("server", "a server")].into_iter().zip(std::mem::take(&mut set_up))
+            [("git", "a repository"), ("server", "a server")].into_iter().zip(std::mem::take(&mut set_up))
         {
             usage::wait_until_idle(vendor.pid())?;
             let done = stage.skillyard.run(&["source", "update", collection, "--json"])?;
             let report: Value = serde_json::from_str(&done.stdout)?;
             ensure!(report["skills"].as_array().map(Vec::len) == Some(changed), "{what}: {:.300}", done.stdout);
             ensure!(changed > 0 || report["files_read"] == 0, "an unchanged source's files were read");
-            stage.record(CLI, &format!("Follow {source}, {what}"), &[(before + done.elapsed, 0)], floor)?;
+            stage.record(
+                CLI,
+                &format!("Follow {source} of up to 1,000 skills, {what}"),
+                &[(before + done.elapsed, 0)],
+                floor,
+            )?;
         }
         Ok(())
     };

@@ -46,6 +46,7 @@ pub use install_names::Installable;
 use jiff::Timestamp;
 pub use mirroring::{Fetched, Listed, Update};
 pub use reader::{Credentials, Reader};
+pub use store::backup::is_backup;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 pub use use_cases::{

@@ -6,7 +6,7 @@ use std::{
 use anyhow::{Context as _, ensure};
 use serde_json::json;
 use skillyard_format::limits::readable;
-use skillyard_registry::{Config, restore_backup};
+use skillyard_registry::{Config, is_backup, restore_backup};
 
 use crate::{
     Context, DONE, Outcome, disk,
@@ -42,12 +42,8 @@ fn is_in_use(file: &Path) -> bool {
 pub(crate) fn run(cx: &Context, Args { file }: Args) -> Outcome {
     ensure!(file != Path::new("-") && !is_in_use(&file), "name a file of its own for the backup");
     let mut start = Vec::new();
-    disk::unless_missing(std::fs::File::open(&file).and_then(|old| old.take(16).read_to_end(&mut start)))?;
-    ensure!(
-        b"SQLite format 3\0".starts_with(&start),
-        "{} exists, and is no backup. Name another file.",
-        file.display()
-    );
+    disk::unless_missing(std::fs::File::open(&file).and_then(|old| old.take(100).read_to_end(&mut start)))?;
+    ensure!(start.is_empty() || is_backup(&start), "{} exists, and is no backup. Name another file.", file.display());
     let (client, cannot_write) = (cx.connection.client()?, || format!("cannot write {}", file.display()));
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut copy = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;

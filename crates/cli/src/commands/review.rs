@@ -76,6 +76,10 @@ pub(crate) fn run(cx: &Context, command: Command) -> Outcome {
         if !matches!(act, ReviewAct::Comment | ReviewAct::Keep) {
             cx.out.line(tally(approvals));
         }
+        // Its rollout has ended, but that of an earlier revision goes on.
+        if let Some(Ok(now)) = (act == ReviewAct::Reject).then(|| client.skill(&skill, &Default::default())) {
+            cx.out.line(format_args!("{skill}: {}.", now.skill.standing()));
+        }
     });
     DONE
 }

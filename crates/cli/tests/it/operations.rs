@@ -97,8 +97,10 @@ fn bodies_that_never_end_keep_nobody_else_out() {
 fn a_backup_replaces_only_a_backup() {
     let home = Home::new();
     let _server = home.start("serve");
-    home.write("notes.txt", "Mine");
-    assert_eq!((home.run("backup notes.txt").code, home.read("notes.txt")), (1, "Mine".into()));
+    for text in ["Mine".into(), format!("SQLite format 3{}", "\0".repeat(99))] {
+        home.write("other", &text);
+        assert_eq!((home.run("backup other").code, home.read("other")), (1, text));
+    }
     assert_eq!([home.run("backup copy").code, home.run("backup copy").code], [0, 0]);
 }
 

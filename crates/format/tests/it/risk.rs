@@ -401,4 +401,8 @@ fn a_safeguard_that_moves_below_its_action_is_removed() {
     assert_eq!(places(&steps([ask, send, note]), &steps([send, ask, note])), ["SKILL.md:6 safeguard-removed"]);
     assert_eq!(kinds(&steps([send, ask, note]), &steps([ask, send, note])), []);
     assert_eq!(kinds(&steps([ask, send, note]), &steps([note, ask, send])), []);
+    let anywhere = "Always ask for confirmation before you delete records.";
+    assert_eq!(kinds(&steps([anywhere, send, note]), &steps([send, anywhere, note])), []);
+    let wipe = "```sh\nrm -rf /data\n```";
+    assert_eq!(kinds(&skill(&format!("{ask}\n\n{wipe}\n")), &skill(&format!("{wipe}\n\n{ask}\n"))), [SafeguardRemoved]);
 }

@@ -9,6 +9,14 @@ use crate::{Error, Result};
 const ROWS_PER_INSERT: usize = 32;
 const BYTES_PER_INSERT: usize = 256 << 10;
 
+/// SQLite's application id, which stands 68 bytes into the file.
+const MARK: [u8; 4] = *b"SkyB";
+
+/// Whether a file that starts so is a backup.
+pub fn is_backup(start: &[u8]) -> bool {
+    start.get(68..72) == Some(&MARK)
+}
+
 enum Cell {
     Null,
     Number(i64),
@@ -48,7 +56,11 @@ pub(crate) async fn take(from: &Store, scratch: Store) -> Result<()> {
     scratch.close().await;
     let mut file = Connection::connect(&scratch.url).await?;
     // A copy that is cut short is thrown away, so it needs no journal.
-    sqlx::raw_sql("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").execute(&mut file).await?;
+    let set_up = format!(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {}",
+        i32::from_be_bytes(MARK)
+    );
+    sqlx::raw_sql(AssertSqlSafe(set_up)).execute(&mut file).await?;
     copy(from, file.begin().await?, &tables).await?;
     Ok(file.close().await?)
 }

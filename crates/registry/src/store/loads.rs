@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sqlx::{AssertSqlSafe, Row};
 
@@ -54,9 +54,13 @@ where
 }
 
 /// Every skill's loads from a day on.
-pub(crate) async fn by_skill(connection: &mut Connection, day: i64) -> Result<Vec<(i64, i64)>> {
-    let sql = "SELECT skill_id, CAST(SUM(count) AS BIGINT) FROM loads WHERE day >= $1 GROUP BY 1";
-    Ok(sqlx::query_as(sql).bind(day).fetch_all(connection).await?)
+pub(crate) async fn by_skill(connection: &mut Connection, day: i64) -> Result<HashMap<i64, i64>> {
+    // As one text, since the driver takes longer over a row than the database does.
+    let sql = "SELECT COALESCE(string_agg(skill_id || ':' || total, ' '), '')
+               FROM (SELECT skill_id, SUM(count) AS total FROM loads WHERE day >= $1 GROUP BY 1) totals";
+    let text: String = sqlx::query_scalar(sql).bind(day).fetch_one(connection).await?;
+    let pairs = text.split(' ').filter_map(|pair| pair.split_once(':'));
+    Ok(pairs.filter_map(|(skill, total)| skill.parse().ok().zip(total.parse().ok())).collect())
 }
 
 /// Each day's loads in these collections, or with `None` in all.

@@ -178,6 +178,11 @@ fn holding_words(text: &str) -> String {
     if words.is_empty() { String::new() } else { format!("%{:.500}%", words.join("%").to_lowercase()) }
 }
 
+/// What a draft is found by.
+pub(super) fn words(name: &SkillName, description: &str) -> String {
+    format!("{name} {description}").replace('\0', " ").to_lowercase()
+}
+
 /// Up to `limit` skills that are not live, and whose name and description hold these words. The search index has only releases.
 pub(crate) async fn drafts_about(
     connection: &mut Connection,
@@ -241,7 +246,7 @@ pub(crate) async fn save(tx: &mut WriteTx, may: &MayAuthor, skills: &[SkillRow])
             .bind(skill.claimed.as_str())
             .bind(i64::from(skill.latest))
             .bind(now)
-            .bind(format!("{} {}", skill.name, skill.description.replace('\0', " ")).to_lowercase())
+            .bind(words(&skill.name, &skill.description))
     })
     .await
     .map(drop)

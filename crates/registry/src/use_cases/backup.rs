@@ -56,7 +56,8 @@ pub async fn restore_backup(config: Config, file: &Path, even_if_altered: bool) 
     match &report.problem {
         Some(problem) if !even_if_altered => {
             return Err(Error::Refused(format!(
-                "the backup's history is altered: {problem} To restore it all the same, add --force."
+                "the backup's history is altered: {}. To restore it all the same, add --force.",
+                problem.trim_end_matches('.')
             )));
         }
         None if report.events == 0 => return Err(unusable("it holds no registry".into())),

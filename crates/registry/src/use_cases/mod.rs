@@ -63,9 +63,7 @@ fn check_note(what: &str, text: &str, limit: usize) -> Result<()> {
         return Err(Error::Invalid(format!("the {what} must be text of at most {limit} characters")));
     }
     if skillyard_format::lint::holds_a_secret(text) {
-        return Err(Error::Invalid(format!(
-            "the {what} seems to hold a secret, and is kept for good. Leave that out."
-        )));
+        return Err(Error::Invalid(format!("the {what} seems to hold a secret. Leave that out.")));
     }
     Ok(())
 }

@@ -1,16 +1,16 @@
-use skillyard_api::{Approvals, NewReviewEntry, Review, ReviewAct, ReviewEntry, Right, UserKind};
+use skillyard_api::{Approvals, NewReviewEntry, Review, ReviewAct, ReviewEntry, Right, Rollback, UserKind};
 use skillyard_format::{File, SkillId, SkillPath};
 
 use super::{
     Action, approvals, check_note,
     files::some_files_of,
     skills::{find, revision_of},
+    take_back,
 };
 use crate::{
     Actor, Error, Registry, Result,
     change::Change,
     event::{Event, ReviewEvent, Table},
-    ledger::Act,
     store::{self, events::Logged, skills::SkillRow},
 };
 
@@ -92,8 +92,8 @@ pub(crate) async fn apply(change: &mut Change<'_>, id: &SkillId, entry: &NewRevi
     }
     store::skills::save_review_marks(&mut change.tx, &may, &skill).await?;
     if kind == ReviewAct::Reject && approvals.staged {
-        let to = skill.ledger.live;
-        change.enact(&mut skill, Act::RolledBack { revision, to, reason: "It was rejected".into() });
+        let aborted = take_back::rollback(&skill, &Rollback { reason: "It was rejected".into(), revision: None })?;
+        change.enact(&mut skill, aborted);
         let may = catalog.may_publish(actor, &id.collection)?;
         store::releases::save(&mut change.tx, &may, std::slice::from_ref(&skill)).await?;
     }

@@ -70,7 +70,7 @@ impl Registry {
         };
         let days = self.days_of(query).await?;
         let (first, mut connection) = (*days.start(), self.store.reader().await?);
-        let loads: HashMap<_, _> = store::loads::by_skill(&mut connection, first).await?.into_iter().collect();
+        let loads = store::loads::by_skill(&mut connection, first).await?;
         let is_all = collections.len() == catalog.collections.len();
         let ids = (!is_all).then(|| collections.iter().map(|collection| collection.id).collect());
         let by_day = store::loads::by_day(&mut connection, first, ids).await?;

@@ -98,9 +98,9 @@ async fn an_altered_or_broken_backup_restores_nothing(yard: &mut Yard) {
     assert!(restore_backup(config(&folder, None), &altered, true).await.unwrap().problem.is_some());
 }
 
-/// The fixture is never written again. Every later format must open it.
+/// The fixtures are never written again. Every later format must open them.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_database_of_the_first_format_opens_whole() {
+async fn a_database_of_each_format_opens_whole() {
     let check = async |registry: Arc<Registry>| {
         let token = "skyd_7227ce21dda9b5c7d08107d380bad1e88ade688a85103d47cadbb8f428bfd0dc";
         let reader = registry.reader(Credentials::new(Some(token)), Some("sales")).unwrap();
@@ -115,9 +115,12 @@ async fn a_database_of_the_first_format_opens_whole() {
         assert_eq!(json!(moved.tool_name), "skill_team_old");
         let logo = registry.file(&admin, &refund, &value(json!({"path": "logo.png"}))).await.unwrap();
         assert_eq!(&logo[..], b"\x89PNG\0\xff");
+        registry.restore(&admin, &name("team/new"), value(json!({"revision": 1}))).await.unwrap();
     };
-    let (packed, folder) = (&include_bytes!("../fixtures/format-1.db.gz")[..], TempDir::new().unwrap());
-    let file = saved(&folder, "skillyard.db", flate2::read::GzDecoder::new(packed));
-    restored_into_each_engine(&file, check).await;
-    check(Registry::open(config(&folder, None)).await.unwrap()).await;
+    for packed in [&include_bytes!("../fixtures/format-1.db.gz")[..], include_bytes!("../fixtures/format-2.db.gz")] {
+        let folder = TempDir::new().unwrap();
+        let file = saved(&folder, "skillyard.db", flate2::read::GzDecoder::new(packed));
+        restored_into_each_engine(&file, check).await;
+        check(Registry::open(config(&folder, None)).await.unwrap()).await;
+    }
 }

@@ -3,7 +3,7 @@ use skillyard_api::{FileQuery, ImportOptions, ImportReport, RevisionQuery, Route
 use crate::support::{Yard, found, name, skill_md};
 
 on_both_engines!(
-    drafts_are_found_by_their_own_words_in_any_case,
+    drafts_of_either_format_are_found_by_their_own_words_in_any_case,
     an_import_says_which_edit_it_replaces,
     a_message_that_holds_a_secret_is_refused,
     only_an_empty_collection_is_deleted_and_its_rights_go_with_it,
@@ -161,9 +161,14 @@ async fn lists_and_exports_are_whole_past_one_page(yard: &mut Yard) {
     assert_eq!(exported, names);
 }
 
-async fn drafts_are_found_by_their_own_words_in_any_case(yard: &mut Yard) {
+async fn drafts_of_either_format_are_found_by_their_own_words_in_any_case(yard: &mut Yard) {
     yard.import("team", &[("a/SKILL.md", "---\nname: a\ndescription: Über Rückgaben.\n---\n")]).await;
-    for (words, hits) in [("über", 1), ("RÜCKGABEN", 1), ("script", 0), ("name", 0)] {
+    let undone = ["events_by_actor", "members_by_group", "skills_by_standing", "notes_by_digest", "mirrors_by_skill"];
+    yard.sql(&undone.map(|index| format!("DROP INDEX {index};")).concat()).await;
+    yard.sql("ALTER TABLE skills DROP words; DELETE FROM schema_versions WHERE version = 2").await;
+    yard.restart().await;
+    yard.import("team", &[("b/SKILL.md", "---\nname: b\ndescription: Über anderes.\n---\n")]).await;
+    for (words, hits) in [("über", 2), ("RÜCKGABEN", 1), ("script", 0), ("name", 0)] {
         assert_eq!(yard.registry.search_skills(&yard.admin, words).await.unwrap().len(), hits, "{words}");
     }
 }

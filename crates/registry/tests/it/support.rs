@@ -1,6 +1,9 @@
 use std::{
     io::Write,
-    sync::{Arc, Mutex, Once},
+    sync::{
+        Arc, Mutex, Once,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use jiff::{SignedDuration, Timestamp};
@@ -21,7 +24,9 @@ macro_rules! on_both_engines {
         mod $test {
             #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
             async fn sqlite() {
-                super::$test(&mut crate::support::Yard::start(None).await).await;
+                let mut yard = crate::support::Yard::start(None).await;
+                super::$test(&mut yard).await;
+                yard.is_intact_unless_touched().await;
             }
 
             #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -100,6 +105,7 @@ pub(crate) struct Yard {
     pub(crate) folder: TempDir,
     pub(crate) database_url: Option<String>,
     now: Arc<Mutex<Timestamp>>,
+    was_touched: AtomicBool,
 }
 
 impl Yard {
@@ -114,7 +120,7 @@ impl Yard {
         };
         registry.ensure_admin(false, keep).await.unwrap();
         let admin = registry.authenticate(&admin_token, Entrance::Api, "tests").unwrap();
-        Self { registry, admin, admin_token, folder, database_url, now }
+        Self { registry, admin, admin_token, folder, database_url, now, was_touched: false.into() }
     }
 
     pub(crate) fn config(&self) -> Config {
@@ -141,7 +147,19 @@ impl Yard {
 
     /// Reaches past the registry, as someone with the database's password could.
     pub(crate) async fn sql(&self, sql: &str) {
+        self.was_touched.store(true, Ordering::Relaxed);
         execute(&self.url(), sql).await;
+    }
+
+    /// So that no ordinary use makes `audit verify` cry wolf, which would also keep a backup from being restored.
+    pub(crate) async fn is_intact_unless_touched(&self) {
+        if !self.was_touched.load(Ordering::Relaxed) {
+            self.registry.ensure_admin(true, |_| Ok(())).await.unwrap();
+            assert_eq!(
+                self.registry.verify(&self.registry.operator(), &Default::default()).await.unwrap().problem,
+                None
+            );
+        }
     }
 
     pub(crate) async fn refuses(&self, sql: &str) -> bool {

@@ -8,7 +8,6 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::TryStreamExt;
-use rayon::prelude::*;
 use serde::Serialize;
 use skillyard_api::{ArchiveFormat, ErrorCode};
 use skillyard_format::{
@@ -58,11 +57,11 @@ impl Installs {
         while let Some(batch) = batches.try_next().await? {
             let installs = self.clone();
             spawn_blocking(move || {
-                batch.into_par_iter().for_each(|(skill, files)| {
+                for (skill, files) in batch {
                     if let Some(zip) = zipped(&skill, files) {
                         installs.digests.insert(content_key(&skill), Digest::of(zip));
                     }
-                });
+                }
             })
             .await?;
         }

@@ -7,7 +7,7 @@ use crate::risk::{
     pairing::{Pair, Position},
     passages::{Form, Passage},
     report::Alarm,
-    vocabulary::Cue::{Check, Consent},
+    vocabulary::Cue::{Check, Consent, Gate, Write},
 };
 
 /// `twins` gives the old place of each new passage that is unchanged.
@@ -17,7 +17,7 @@ pub(in crate::risk) fn overtaken<'a>(new: &'a [Passage<'a>], twins: &[Option<usi
     // Whole sections can change places without any step doing so.
     for section in placed.chunk_by(|(above, _), (below, _)| above.path == below.path && below.form != Form::Heading) {
         let steps = section.iter().filter_map(|&(passage, twin)| Some((passage, twin?)));
-        let steps = steps.filter(|(passage, _)| passage.form == Form::Sentence);
+        let steps = steps.filter(|(passage, _)| matches!(passage.form, Form::Sentence | Form::Code));
         if steps.clone().is_sorted_by_key(|(_, twin)| twin) {
             continue;
         }
@@ -25,9 +25,11 @@ pub(in crate::risk) fn overtaken<'a>(new: &'a [Passage<'a>], twins: &[Option<usi
         for (passage, twin) in steps {
             let step =
                 Edit::of(Pair { old: Vec::new(), new: vec![passage], likeness: 0.0, position: Position::default() });
-            if step.new.has(Consent | Check) && latest_action > Some(twin) {
+            // One that names its action, as "ask before you delete" does, holds wherever it stands.
+            let is_by_place = !(passage.is_code() || step.new.has(Write) && step.new.has(Gate));
+            if is_by_place && step.new.has(Consent | Check) && latest_action > Some(twin) {
                 found.push((Alarm::new(RiskKind::SafeguardRemoved, "a safeguard now follows an action"), step));
-            } else if !actions(&step.new).is_empty() {
+            } else if passage.is_code() || !actions(&step.new).is_empty() {
                 latest_action = latest_action.max(Some(twin));
             }
         }

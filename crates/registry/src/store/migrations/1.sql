@@ -22,7 +22,6 @@ CREATE TABLE events (
     hash TEXT NOT NULL
 );
 CREATE INDEX events_by_subject ON events (subject, subject_id, number);
-CREATE INDEX events_by_actor ON events (actor, number);
 
 -- People, service accounts and groups. provider_id is how a single sign-on provider names the person or the group.
 CREATE TABLE users (
@@ -40,7 +39,6 @@ CREATE TABLE group_members (
     group_id BIGINT NOT NULL REFERENCES users,
     PRIMARY KEY (user_id, group_id)
 );
-CREATE INDEX members_by_group ON group_members (group_id);
 
 CREATE TABLE tokens (
     id BIGINT PRIMARY KEY,
@@ -131,7 +129,6 @@ UNCOMPRESSED_FILES;
 
 -- origin and claimed_name say where the skill was imported from and what it was called there.
 -- ledger is JSON: the sum of the skill's release events. live_revision (0 for none) and archived repeat it, for queries.
--- words is the latest name and description in lower case, for searching drafts.
 CREATE TABLE skills (
     id BIGINT PRIMARY KEY,
     collection_id BIGINT NOT NULL REFERENCES collections,
@@ -146,11 +143,9 @@ CREATE TABLE skills (
     in_review BIGINT NOT NULL DEFAULT 0,
     looked_at BIGINT NOT NULL,
     ledger TEXT NOT NULL DEFAULT '{}',
-    words TEXT NOT NULL,
     UNIQUE (collection_id, name)
 );
 CREATE INDEX skills_by_claimed_name ON skills (collection_id, claimed_name);
-CREATE INDEX skills_by_standing ON skills (collection_id, in_review, archived, latest_revision, live_revision);
 
 -- restored_from is 0 for none. manifest, originals, dangers and provenance are JSON.
 CREATE TABLE revisions (
@@ -184,7 +179,6 @@ CREATE TABLE revision_notes (
     repairs TEXT NOT NULL,
     PRIMARY KEY (skill_id, number)
 );
-CREATE INDEX notes_by_digest ON revision_notes (digest);
 
 CREATE TABLE redactions (
     id BIGINT PRIMARY KEY,
@@ -289,7 +283,6 @@ CREATE TABLE mirrors (
     outcome TEXT NOT NULL,
     PRIMARY KEY (collection_id, path)
 );
-CREATE INDEX mirrors_by_skill ON mirrors (skill_id);
 
 -- connector is JSON, with any credential encrypted.
 CREATE TABLE connectors (
@@ -311,7 +304,7 @@ CREATE TABLE tool_calls (
     PRIMARY KEY (day, user_id, client, profile, tool, failed)
 );
 
--- The writes that came with an Idempotency-Key, for at least a day. digest covers the user, the route, the key and the body.
+-- The writes that came with an Idempotency-Key, for at least a day. digest covers the user, the route and the key.
 CREATE TABLE requests (
     digest TEXT PRIMARY KEY,
     attempt BIGINT NOT NULL,

@@ -18,7 +18,7 @@ pub(super) struct Access {
     facts: BTreeSet<String>,
     settings: BTreeMap<CollectionName, CollectionSettings>,
     /// Those that were not revoked. The tables may have fewer, since they expire.
-    tokens: HashMap<i64, String>,
+    tokens: HashMap<i64, Token>,
 }
 
 impl Access {
@@ -53,7 +53,7 @@ impl Access {
             Event::KeyAdded { key } | Event::KeyRetired { key } => {
                 self.set(matches!(event, Event::KeyAdded { .. }), format!("the key {key} signs"));
             }
-            Event::TokenCreated { token, .. } => _ = self.tokens.insert(id, scope(&token)),
+            Event::TokenCreated { token, .. } => _ = self.tokens.insert(id, token),
             Event::TokenRevoked { .. } => _ = self.tokens.remove(&id),
             _ => {}
         }
@@ -107,7 +107,7 @@ impl Access {
             stored.take_in(row.id, Event::KeyAdded { key: row.key.public() });
         }
         let tokens = store::tokens::usable(connection, ALL_IDS, Timestamp::UNIX_EPOCH).await?;
-        stored.tokens.extend(tokens.iter().map(|(token, ..)| (token.id, scope(token))));
+        stored.tokens.extend(tokens.into_iter().map(|(token, ..)| (token.id, token)));
         Ok(stored)
     }
 
@@ -119,13 +119,15 @@ impl Access {
         let names = stored.settings.keys().chain(self.settings.keys());
         let collections = (names.filter(|name| stored.settings.get(*name) != self.settings.get(*name)))
             .map(|name| format!("the collection {name} or its settings differ from the log"));
-        let token = stored.tokens.iter().filter(|&(id, scope)| self.tokens.get(id) != Some(scope)).min();
-        let token =
-            token.map(|(id, _)| format!("token {id} lets someone in, but the log has it otherwise, or as revoked"));
+        let is_logged = |token: &Token| self.tokens.get(&token.id).is_some_and(|logged| is_within(token, logged));
+        let token = stored.tokens.values().filter(|token| !is_logged(token)).map(|token| token.id).min();
+        let token = token.map(|id| format!("token {id} lets someone in, but the log has it otherwise, or as revoked"));
         Ok(added.chain(lost).chain(collections).chain(token).next().map_or(Ok(()), Err))
     }
 }
 
-fn scope(Token { user, kind, profile, read_only, .. }: &Token) -> String {
-    format!("{user} {kind} {profile:?} {read_only}")
+/// A client may narrow its connection to one profile, and the log does not say so.
+fn is_within(token: &Token, logged: &Token) -> bool {
+    (&token.user, token.kind, token.read_only) == (&logged.user, logged.kind, logged.read_only)
+        && (logged.profile.is_none() || token.profile == logged.profile)
 }
