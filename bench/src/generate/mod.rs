@@ -58,11 +58,16 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 pub(crate) fn skills(folder: &Path, count: usize, seed: u64) -> Result<Generated> {
+    smallest(folder, count, seed, 1.0)
+}
+
+/// Skills like that `part` of public ones which is smallest.
+pub(crate) fn smallest(folder: &Path, count: usize, seed: u64, part: f64) -> Result<Generated> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     ensure!(fs::read_dir(folder)?.next().is_none(), "{} is not empty", folder.display());
     let mut rng = Rng::with_seed(seed);
     let (vocabulary, mut generated) = (Vocabulary::new(&mut rng), Generated::default());
-    for (number, sizes) in sizes::draw(count, &mut rng).iter().enumerate() {
+    for (number, sizes) in sizes::draw(count, part, &mut rng).iter().enumerate() {
         interrupt::check()?;
         let mut writer = Writer::new(&vocabulary, rng.fork());
         let name = format!("{}-{}-{number}", writer.term(), writer.term());

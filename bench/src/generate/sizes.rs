@@ -36,8 +36,8 @@ pub(super) struct Sizes {
 }
 
 /// Takes evenly spaced quantiles, so that a small catalog has the survey's shape whatever the seed.
-pub(super) fn draw(count: usize, rng: &mut Rng) -> Vec<Sizes> {
-    let share = |rank: usize| (rank as f64 + 0.5) / count as f64;
+pub(super) fn draw(count: usize, part: f64, rng: &mut Rng) -> Vec<Sizes> {
+    let share = |rank: usize| part * (rank as f64 + 0.5) / count as f64;
     // A large skill tends to have a long SKILL.md, while its description can have any length.
     let (skill_md_ranks, description_ranks) = (loosened(count, 0.6, rng), loosened(count, 100.0, rng));
     let sizes = (0..count).map(|rank| {

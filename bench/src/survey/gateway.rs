@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{BufRead, BufReader, Write},
     process::{Child, ChildStdout, Command, Stdio},
+    thread::sleep,
     time::{Duration, Instant},
 };
 
@@ -53,7 +54,13 @@ impl Gateway {
 
     fn call(&mut self, tool: &str, arguments: Value) -> Result<Sample> {
         let start = Instant::now();
-        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}))?;
+        let mut ask = || self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let mut result = ask()?;
+        // A search does not wait for the whole of a very long listing.
+        while tool_text(&result)?.contains("team is slow") {
+            sleep(Duration::from_millis(50));
+            result = ask()?;
+        }
         ensure!(tool_text(&result)?.contains("<remote-skill-"), "{tool} gave {result}");
         Ok((start.elapsed(), tool_text(&result)?.len()))
     }

@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// The sizes of the registry. Each skill needs about 0.3 MB of temporary space
     #[arg(long, default_values_t = [20, 1000, 10_000], num_args = 1.., value_parser = value_parser!(u32).range(20..), value_name = "N")]
     skills: Vec<u32>,
+    /// Use skills of one small file, to see how times grow with their number and not with the disk's load
+    #[arg(long)]
+    tiny: bool,
     #[command(flatten)]
     seed: Seed,
 }
@@ -41,7 +44,7 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
             let (work, database) = (process::scratch()?, server.map(Database::create).transpose()?);
             let mut setup = args.program.setup(work.path(), None)?;
             setup.database_url = database.as_ref().map(Database::url).or(setup.database_url);
-            let mut stage = Stage::new(&mut sheet, work.path(), setup, count as usize, args.seed.seed)?;
+            let mut stage = Stage::new(&mut sheet, work.path(), setup, count as usize, args)?;
             bulk::fill(&mut stage)?;
             mcp::measure(&mut stage)?;
             sync::measure(&mut stage)?;

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{floors::Floors, sheet::Sheet, upstreams::REPOSITORY};
+use super::{Args, floors::Floors, sheet::Sheet, upstreams::REPOSITORY};
 use crate::{
     client::{Client, Style, Web},
     generate,
@@ -42,9 +42,9 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub(super) fn new(sheet: &'a mut Sheet, work: &'a Path, setup: Setup, count: usize, seed: u64) -> Result<Self> {
-        let folder = work.join("skills");
-        let generated = generate::skills(&folder, count, seed)?;
+    pub(super) fn new(sheet: &'a mut Sheet, work: &'a Path, setup: Setup, count: usize, args: &Args) -> Result<Self> {
+        let (folder, seed) = (work.join("skills"), args.seed.seed);
+        let generated = generate::smallest(&folder, count, seed, if args.tiny { 0.1 } else { 1.0 })?;
         sheet.note(&format!("{generated}, from seed {seed}"));
         let visited = generated.names.into_iter().step_by(count.div_ceil(VISITED)).collect();
         let repository = work.join(REPOSITORY);

@@ -1,6 +1,6 @@
 //! A passage and what it became, compared word by word.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{
     pairing::{Pair, Position},
@@ -99,7 +99,10 @@ fn strangers(side: &[Vec<Word>], other: &[Vec<Word>]) -> Vec<(usize, usize)> {
     places.filter(|&(passage, word)| is_stranger(&side[passage][word])).take(MAX_TYPOS).collect()
 }
 
-fn mark_changes(old: &mut [Term], new: &mut [Term]) {
+fn mark_changes<'a>(old: &mut [Term<'a>], new: &mut [Term<'a>]) {
+    if old.is_empty() || new.is_empty() {
+        return old.iter_mut().chain(new).for_each(|term| term.is_changed = true);
+    }
     let is_same = |(a, b): &(&Term, &Term)| a.text == b.text;
     let start = old.iter().zip(new.iter()).take_while(is_same).count();
     let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(is_same).count();

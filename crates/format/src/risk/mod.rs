@@ -20,11 +20,15 @@ mod setting;
 mod vocabulary;
 mod words;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::changed_files::is_script;
 use self::{edit::Edit, report::Report};
 use crate::Files;
+
+/// Changed passages. Fewer are judged sooner than another thread wakes.
+const WORTH_A_THREAD: usize = 64;
 
 /// A change that a reviewer should read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,10 +89,12 @@ pub fn risks(before: &Files, after: &Files) -> Vec<Risk> {
     let mut report = Report::default();
     let (old, new) = changed_files::passages(before, after, &mut report);
     let twins = pairing::twins(&old, &new);
-    judges::overtaken(&new, &twins).into_iter().for_each(|(alarm, step)| report.raise(alarm, &step));
-    for pair in pairing::pairs(&old, &new, &twins) {
+    report.extend(judges::overtaken(&new, &twins).into_iter().filter_map(|(alarm, step)| alarm.in_words(&step)));
+    let judge = |pair| {
         let edit = Edit::of(pair);
-        judges::alarms(&edit).for_each(|alarm| report.raise(alarm, &edit));
-    }
+        Vec::from_iter(judges::alarms(&edit).filter_map(|alarm| alarm.in_words(&edit)))
+    };
+    let pairs = pairing::pairs(&old, &new, &twins).into_par_iter().with_min_len(WORTH_A_THREAD);
+    report.extend(pairs.flat_map_iter(judge).collect::<Vec<_>>());
     report.finish(before)
 }

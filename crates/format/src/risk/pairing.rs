@@ -1,6 +1,6 @@
 //! Cancels the passages that both versions have, and finds what each of the others became.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{passages::Passage, words::topic};
 
@@ -40,14 +40,14 @@ struct Loose<'a> {
     pair: Option<usize>,
 }
 
-pub(super) fn pairs<'a>(
-    old: &'a [Passage],
-    new: &'a [Passage],
-    twins: &[Option<usize>],
-) -> impl Iterator<Item = Pair<'a>> + use<'a> {
+pub(super) fn pairs<'a>(old: &'a [Passage], new: &'a [Passage], twins: &[Option<usize>]) -> Vec<Pair<'a>> {
     let (mut old_kept, new_kept) = (vec![false; old.len()], Vec::from_iter(twins.iter().map(Option::is_some)));
     twins.iter().flatten().for_each(|&twin| old_kept[twin] = true);
     let mut sides = [loose(old, &old_kept), loose(new, &new_kept)];
+    // Text that was only added or only removed has nothing to be compared with.
+    if sides.iter().all(|side| !side.is_empty()) {
+        sides.iter_mut().flatten().for_each(|loose| loose.topic = topic(&loose.passage.text));
+    }
     let mut groups: Vec<[Vec<usize>; 2]> = Vec::new();
     for (_, old, new) in candidates(&sides[0], &sides[1]) {
         if sides[0][old].pair.is_none() && sides[1][new].pair.is_none() {
@@ -62,7 +62,7 @@ pub(super) fn pairs<'a>(
             groups.push([0, 1].map(|part| if part == side { vec![index] } else { Vec::new() }));
         }
     }
-    groups.into_iter().map(move |mut group| {
+    let pairs = groups.into_iter().map(|mut group| {
         group.iter_mut().for_each(|parts| parts.sort_unstable());
         let parts = |side: usize| group[side].iter().map(|&index| &sides[side][index]).collect::<Vec<_>>();
         let (old, new) = (parts(0), parts(1));
@@ -70,7 +70,8 @@ pub(super) fn pairs<'a>(
         let likeness = likeness(&joint_topic(&group[0], &sides[0]), &joint_topic(&group[1], &sides[1]));
         let [old, new] = [old, new].map(|parts| parts.iter().map(|part| part.passage).collect());
         Pair { old, new, likeness, position }
-    })
+    });
+    pairs.collect()
 }
 
 /// For each new passage, the old one that is the same.
@@ -112,7 +113,7 @@ fn loose<'a>(passages: &'a [Passage], kept: &[bool]) -> Vec<Loose<'a>> {
             let follows_changed_code = recent.iter().any(|other| other.is_code() && other.path == passage.path);
             let position = Position { is_alone: run.len() == 1, follows_changed_code, touches_kept_code };
             let places = [(before, index - start), (!after, end - index - 1)];
-            loose.push(Loose { passage, topic: topic(&passage.text), places, position, pair: None });
+            loose.push(Loose { passage, topic: Vec::new(), places, position, pair: None });
         }
         start = end;
     }

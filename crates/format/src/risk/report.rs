@@ -40,11 +40,29 @@ impl Alarm {
     pub(super) fn unless_known(self, name: &str) -> Self {
         Self { unless_known: Some(name.to_ascii_lowercase()), ..self }
     }
+
+    pub(super) fn in_words(self, edit: &Edit) -> Option<Finding> {
+        let reason = self.name.map_or(self.reason.to_owned(), |name| format!("{}, {name}", self.reason));
+        let old = edit.old.locate(edit.old.first_change());
+        let new = edit.new.locate(self.spot.unwrap_or_else(|| edit.new.first_change()));
+        let quoted = [old, new].map(|side| side.map(|(passage, offset)| quote(&passage.text, offset)));
+        let detail = match quoted {
+            [Some(was), Some(is)] => format!("{reason}: {was} is now {is}"),
+            [Some(was), None] => format!("{reason}: {was} (line of the old file)"),
+            [None, is] => format!("{reason}: {}", is.unwrap_or_default()),
+        };
+        let (passage, offset) = new.or(old)?;
+        let risk = Risk { kind: self.kind, path: passage.path.to_owned(), line: passage.line_at(offset), detail };
+        Some((risk, self.unless_known))
+    }
 }
+
+/// A risk, and the name that withdraws it if the old version has it.
+pub(super) type Finding = (Risk, Option<String>);
 
 #[derive(Default)]
 pub(super) struct Report {
-    risks: Vec<(Risk, Option<String>)>,
+    risks: Vec<Finding>,
 }
 
 impl Report {
@@ -52,19 +70,8 @@ impl Report {
         self.risks.push((Risk { kind, path: path.to_owned(), line, detail }, None));
     }
 
-    pub(super) fn raise(&mut self, alarm: Alarm, edit: &Edit) {
-        let reason = alarm.name.map_or(alarm.reason.to_owned(), |name| format!("{}, {name}", alarm.reason));
-        let old = edit.old.locate(edit.old.first_change());
-        let new = edit.new.locate(alarm.spot.unwrap_or_else(|| edit.new.first_change()));
-        let quoted = [old, new].map(|side| side.map(|(passage, offset)| quote(&passage.text, offset)));
-        let detail = match quoted {
-            [Some(was), Some(is)] => format!("{reason}: {was} is now {is}"),
-            [Some(was), None] => format!("{reason}: {was} (line of the old file)"),
-            [None, is] => format!("{reason}: {}", is.unwrap_or_default()),
-        };
-        let Some((passage, offset)) = new.or(old) else { return };
-        let risk = Risk { kind: alarm.kind, path: passage.path.to_owned(), line: passage.line_at(offset), detail };
-        self.risks.push((risk, alarm.unless_known));
+    pub(super) fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        self.risks.extend(findings);
     }
 
     pub(super) fn finish(self, before: &Files) -> Vec<Risk> {

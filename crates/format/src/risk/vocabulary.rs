@@ -3,7 +3,9 @@
 //! In a list, `[Cue Cue]` starts a section, and phrases are separated by commas. A line may start with `meaning =`,
 //! which its phrases share. `envoy/er/ez` stands for `envoyer` and `envoyez`.
 
-use std::{collections::HashMap, ops::BitOr, sync::LazyLock};
+use std::{ops::BitOr, sync::LazyLock};
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::words::{Word, words};
 

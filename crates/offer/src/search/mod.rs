@@ -63,6 +63,7 @@ pub struct Snapshot {
     /// Of each field, in each document.
     lengths: [Vec<u32>; FIELDS.len()],
     epoch: Option<usize>,
+    scopes: rank::Scopes,
 }
 
 /// Changes to the index that become visible together.
@@ -135,7 +136,7 @@ impl Index {
             }
         }
         let epoch = self.index.load_metas()?.payload.and_then(|epoch| epoch.parse().ok());
-        Ok(Snapshot { searcher, text: self.text, documents, lengths, epoch })
+        Ok(Snapshot { searcher, text: self.text, documents, lengths, epoch, scopes: Default::default() })
     }
 }
 

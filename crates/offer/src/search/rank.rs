@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use quick_cache::{Weighter, sync::Cache};
 use skillyard_format::Digest;
 use tantivy::{Term, schema::IndexRecordOption};
 
@@ -11,6 +12,7 @@ use crate::{Release, View};
 /// BM25's k1, raised so that the weights still tell once a body repeats a word.
 const SATURATION: f32 = 14.0;
 const QUERY_BYTES: usize = 4096;
+const KEPT_BYTES: u64 = 32 << 20;
 
 /// The view's part of the index. Each list has a place for every document.
 struct Visible {
@@ -21,25 +23,64 @@ struct Visible {
     worth: [Vec<f32>; FIELDS.len()],
 }
 
+/// What a search chooses among. Going through a view's skills for this takes longer than the search does.
+struct Scope<T> {
+    items: Vec<T>,
+    /// Each item's place in the index.
+    documents: Vec<usize>,
+    visible: Visible,
+}
+
+type ViewScope = Arc<Scope<Arc<Release>>>;
+
+/// Those of the views that were searched lately, by their shelves' generations.
+pub(super) struct Scopes(Cache<Vec<u64>, ViewScope, BySize>);
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Vec<u64>, ViewScope> for BySize {
+    fn weight(&self, shelves: &Vec<u64>, scope: &ViewScope) -> u64 {
+        (1000 + 8 * shelves.len() + 16 * scope.items.len() + 4 * (1 + FIELDS.len()) * scope.visible.copies.len()) as u64
+    }
+}
+
+impl Default for Scopes {
+    fn default() -> Self {
+        Self(Cache::with_weighter(16, KEPT_BYTES, BySize))
+    }
+}
+
 impl Snapshot {
     /// The view's best matches, best first, or `None` if the index lacks one of its skills.
     pub fn search(&self, view: &View, query: &str, limit: usize) -> Result<Option<Vec<Arc<Release>>>, SearchError> {
-        let searchable = view.releases().filter(|release| release.is_for_models());
-        let best = self.best(searchable.map(|release| (release.digest, release)), query, limit)?;
-        Ok(best.map(|releases| releases.into_iter().cloned().collect()))
+        let shelves = Vec::from_iter(view.shelves().iter().map(|shelf| shelf.generation()));
+        let scope = self.scopes.0.get_or_insert_with(&shelves, || {
+            let searchable = view.releases().filter(|release| release.is_for_models());
+            self.scope(searchable.map(|release| (release.digest, release.clone()))).map(Arc::new).ok_or(())
+        });
+        scope.ok().map(|scope| self.best_in(&scope, query, limit)).transpose()
     }
 
     /// As [`Self::search`], for anything that was added under a key. Of two that are as good, the earlier wins.
-    pub fn best<T: Copy>(
+    pub fn best<T: Clone>(
         &self,
         candidates: impl Iterator<Item = (Digest, T)>,
         query: &str,
         limit: usize,
     ) -> Result<Option<Vec<T>>, SearchError> {
+        self.scope(candidates).map(|scope| self.best_in(&scope, query, limit)).transpose()
+    }
+
+    fn scope<T>(&self, candidates: impl Iterator<Item = (Digest, T)>) -> Option<Scope<T>> {
         let located = candidates.map(|(key, item)| Some((item, *self.documents.get(&key)?)));
-        let Some((items, documents)) = located.collect::<Option<(Vec<_>, Vec<_>)>>() else { return Ok(None) };
-        let scores = self.score(&self.visible(&documents), query)?;
-        let scores = documents.iter().map(|&document| scores[document]);
+        let (items, documents) = located.collect::<Option<(Vec<_>, Vec<_>)>>()?;
+        Some(Scope { visible: self.visible(&documents), items, documents })
+    }
+
+    fn best_in<T: Clone>(&self, scope: &Scope<T>, query: &str, limit: usize) -> Result<Vec<T>, SearchError> {
+        let scores = self.score(&scope.visible, query)?;
+        let scores = scope.documents.iter().map(|&document| scores[document]);
         let mut hits: Vec<_> = scores.enumerate().filter(|&(_, score)| score > 0.0).collect();
         let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
         if hits.len() > limit {
@@ -47,7 +88,7 @@ impl Snapshot {
             hits.truncate(limit);
         }
         hits.sort_unstable_by(best_first);
-        Ok(Some(hits.into_iter().map(|(index, _)| items[index]).collect()))
+        Ok(hits.into_iter().map(|(index, _)| scope.items[index].clone()).collect())
     }
 
     fn visible(&self, documents: &[usize]) -> Visible {

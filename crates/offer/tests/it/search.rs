@@ -82,3 +82,21 @@ fn a_commit_that_was_cut_short_does_not_block_the_next() {
         assert!(update.commit().unwrap().digests().eq([&keys[1]]));
     }
 }
+
+#[test]
+fn one_index_answers_each_view_by_what_it_holds_now() {
+    let mut skills = Skills::default();
+    skills.add("a/feed", "Feeds zebras.", "").add("b/count", "Counts zebras.", "");
+    let index = skills.indexed();
+    let found = |skills: &Skills| {
+        let hits = index.search(&skills.view(), "zebras", 5).unwrap()?;
+        Some(Vec::from_iter(hits.iter().map(|release| release.id.to_string())))
+    };
+    assert_eq!(found(&skills).unwrap(), ["a/feed", "b/count"]);
+    let mut others = skills.shelves.remove("b").unwrap();
+    assert_eq!(found(&skills).unwrap(), ["a/feed"]);
+    others.remove(&others.get("count").unwrap().tool.clone());
+    skills.shelves.insert("b".into(), others);
+    assert_eq!(found(&skills).unwrap(), ["a/feed"]);
+    assert_eq!(found(skills.add("a/feed", "Feeds lions.", "")), None);
+}

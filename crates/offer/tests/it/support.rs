@@ -3,7 +3,9 @@ use std::{collections::HashMap, convert::Infallible, sync::Arc};
 use bytes::Bytes;
 use skillyard_format::{Bundle, Digest, File, FileEntry, SkillId};
 use skillyard_offer::{
-    Answer, Library, Release, Shelf, SkillTools, ToolName, View, answer, search::Index, tools::Call,
+    Answer, Library, Release, Shelf, SkillTools, ToolName, View, answer,
+    search::{Index, Snapshot},
+    tools::Call,
 };
 
 /// Skills held in memory, with a real search index.
@@ -59,13 +61,16 @@ impl Skills {
     }
 
     pub(crate) fn search(&self, query: &str, limit: usize) -> Vec<Arc<Release>> {
-        let folder = tempfile::tempdir().unwrap();
-        let (index, _) = Index::open(folder.path()).unwrap();
+        self.indexed().search(&self.view(), query, limit).unwrap().unwrap()
+    }
+
+    pub(crate) fn indexed(&self) -> Snapshot {
+        let index = Index::in_memory().unwrap();
         let mut update = index.update(0).unwrap();
         for release in self.shelves.values().flat_map(Shelf::releases) {
             update.add(release, str::from_utf8(&self.files[&release.manifest.skill_md().digest]).unwrap(), "").unwrap();
         }
-        update.commit().unwrap().search(&self.view(), query, limit).unwrap().unwrap()
+        update.commit().unwrap()
     }
 }
 
