@@ -1,6 +1,9 @@
 //! Descriptions so alike that a model must guess between their skills.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt, HashSet};
+use rayon::prelude::*;
 
 use crate::Problem;
 
@@ -8,6 +11,7 @@ use crate::Problem;
 const ALIKE: f32 = 0.6;
 /// Each description is compared with those that share its rarest words, which keeps the work linear.
 const RIVALS_TRIED: usize = 64;
+const WORTH_A_THREAD: usize = 256;
 
 /// Words that descriptions share because they are descriptions.
 const COMMON: &str = "a an and any are as ask asks at be by can do for from has if in into is it its need needs not of on or \
@@ -41,18 +45,18 @@ pub fn competing(skills: &[(String, &str)]) -> Vec<(usize, Problem)> {
     let closest = |index: usize| {
         let mut rarest = documents[index].clone();
         rarest.sort_by_key(|&id| holders[id].len());
-        let rivals: BTreeSet<_> =
-            rarest.iter().flat_map(|&id| &holders[id]).filter(|&&other| other != index).take(RIVALS_TRIED).collect();
+        let others = rarest.iter().flat_map(|&id| &holders[id]).filter(|&&other| other != index);
+        let scored = others.take(RIVALS_TRIED).map(|&other| (likeness(index, other), other));
         let (score, rival) =
-            rivals.into_iter().map(|&other| (likeness(index, other), other)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+            scored.filter(|&(score, _)| score >= ALIKE).max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
         let message = format!(
             "the description is {:.0}% like that of {}, so a model may load the wrong one. Say in each what sets it apart.",
             score * 100.0,
             skills[rival].0
         );
-        (score >= ALIKE).then(|| (index, Problem::in_skill_md("competing-descriptions", 1, message)))
+        Some((index, Problem::in_skill_md("competing-descriptions", 1, message)))
     };
-    (0..skills.len()).filter_map(closest).collect()
+    (0..skills.len()).into_par_iter().with_min_len(WORTH_A_THREAD).filter_map(closest).collect()
 }
 
 /// Words cut to six letters, which joins most inflections in most languages, and pairs of characters without spaces.
