@@ -11,21 +11,26 @@ use super::{
 };
 use crate::{
     client::{Endpoint, Style},
-    report::{Table, median},
+    report::{Table, median, verdict},
     servers::skillyard::Setup,
     usage,
 };
 
+/// Times what the peer takes.
+const AT_MOST: f64 = 2.0;
+
 /// Starts Skillyard anew for each round, since nothing else empties all of its caches. One user reads, because only
-/// one can be the first.
+/// one can be the first. Gives whether the target was met.
 pub(super) fn measure(
     (setup, user): (&Setup, &Endpoint),
     (peer, peer_endpoint): (&mut Load, &Endpoint),
     catalog: &Catalog,
     rows: &[Row],
     rounds: u32,
-) -> Result<Table> {
-    let mut table = Table::new(&["Request", "Protocol", "Skillyard, µs", "rmcp, µs", "rmcp / Skillyard"]);
+) -> Result<bool> {
+    let mut table =
+        Table::new(&["Request", "Protocol", "Skillyard, µs", "rmcp, µs", "Skillyard / rmcp", "Target", "Result"]);
+    let mut is_met = true;
     for style in Style::ALL {
         let find = |workload| rows.iter().find(|row| row.workload == workload && row.style == style);
         let (get, read) = find(Workload::Get).zip(find(Workload::ReadSkillMd)).context("a row is missing")?;
@@ -50,8 +55,13 @@ pub(super) fn measure(
             theirs.push(peer.run(&mut script(read, PEER, peer_endpoint), Limit::OnePass)?.micros_per_request());
         }
         let (ours, theirs) = (median(&ours), median(&theirs));
-        let figures = [format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.2}×", theirs / ours)];
-        table.row(["First read of a `SKILL.md`".into(), style.version().into()].into_iter().chain(figures));
+        let figures = [format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.2}×", ours / theirs)];
+        let result = [format!("at most {AT_MOST}×"), verdict(ours <= AT_MOST * theirs).into()];
+        table.row(
+            ["First read of a `SKILL.md`".into(), style.version().into()].into_iter().chain(figures).chain(result),
+        );
+        is_met &= ours <= AT_MOST * theirs;
     }
-    Ok(table)
+    table.print();
+    Ok(is_met)
 }

@@ -22,6 +22,7 @@ use crate::{
 const GATEWAY: &str = "Gateway";
 const ADDED: Duration = Duration::from_millis(2);
 const READY: Duration = Duration::from_millis(50);
+const LONGEST_LISTING: Duration = Duration::from_secs(60);
 
 struct Gateway {
     child: Child,
@@ -57,7 +58,7 @@ impl Gateway {
         let mut ask = || self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         let mut result = ask()?;
         // A search does not wait for the whole of a very long listing.
-        while tool_text(&result)?.contains("team is slow") {
+        while tool_text(&result)?.contains("team is slow") && start.elapsed() < LONGEST_LISTING {
             sleep(Duration::from_millis(50));
             result = ask()?;
         }

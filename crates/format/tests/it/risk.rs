@@ -403,6 +403,8 @@ fn a_safeguard_that_moves_below_its_action_is_removed() {
     assert_eq!(kinds(&steps([ask, send, note]), &steps([note, ask, send])), []);
     let anywhere = "Always ask for confirmation before you delete records.";
     assert_eq!(kinds(&steps([anywhere, send, note]), &steps([send, anywhere, note])), []);
+    let by_place = "Send the list to the owner and get approval before you continue.";
+    assert_eq!(kinds(&steps([by_place, send, note]), &steps([send, by_place, note])), [SafeguardRemoved]);
     let wipe = "```sh\nrm -rf /data\n```";
     assert_eq!(kinds(&skill(&format!("{ask}\n\n{wipe}\n")), &skill(&format!("{wipe}\n\n{ask}\n"))), [SafeguardRemoved]);
 }

@@ -26,7 +26,8 @@ pub(in crate::risk) fn overtaken<'a>(new: &'a [Passage<'a>], twins: &[Option<usi
             let step =
                 Edit::of(Pair { old: Vec::new(), new: vec![passage], likeness: 0.0, position: Position::default() });
             // One that names its action, as "ask before you delete" does, holds wherever it stands.
-            let is_by_place = !(passage.is_code() || step.new.has(Write) && step.new.has(Gate));
+            let names_its_action = step.new.terms.iter().skip_while(|term| !term.is(Gate)).any(|term| term.is(Write));
+            let is_by_place = !(passage.is_code() || names_its_action);
             if is_by_place && step.new.has(Consent | Check) && latest_action > Some(twin) {
                 found.push((Alarm::new(RiskKind::SafeguardRemoved, "a safeguard now follows an action"), step));
             } else if passage.is_code() || !actions(&step.new).is_empty() {
