@@ -30,7 +30,7 @@ pub(super) fn measure(
 ) -> Result<bool> {
     let mut table =
         Table::new(&["Request", "Protocol", "Skillyard, µs", "rmcp, µs", "Skillyard / rmcp", "Target", "Result"]);
-    let mut is_met = true;
+    let mut are_all_met = true;
     for style in Style::ALL {
         let find = |workload| rows.iter().find(|row| row.workload == workload && row.style == style);
         let (get, read) = find(Workload::Get).zip(find(Workload::ReadSkillMd)).context("a row is missing")?;
@@ -56,12 +56,13 @@ pub(super) fn measure(
         }
         let (ours, theirs) = (median(&ours), median(&theirs));
         let figures = [format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.2}×", ours / theirs)];
-        let result = [format!("at most {AT_MOST}×"), verdict(ours <= AT_MOST * theirs).into()];
+        let is_met = ours <= AT_MOST * theirs;
+        let result = [format!("at most {AT_MOST}×"), verdict(is_met).into()];
         table.row(
             ["First read of a `SKILL.md`".into(), style.version().into()].into_iter().chain(figures).chain(result),
         );
-        is_met &= ours <= AT_MOST * theirs;
+        are_all_met &= is_met;
     }
     table.print();
-    Ok(is_met)
+    Ok(are_all_met)
 }

@@ -118,10 +118,10 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     let (entries, _) = client.list_all()?;
     let searches = search::latencies(&mut client, &entries)?;
     skillyard.stop()?;
-    let first_reads_meet_theirs =
+    let are_first_reads_met =
         first::measure((&setup, ours), (&mut loads[row::PEER], &theirs), &catalog, &rows, args.rounds)?;
     println!("`find_skills` latency: {searches}.");
-    Ok(first_reads_meet_theirs && rows.iter().all(Row::is_met))
+    Ok(are_first_reads_met && rows.iter().all(Row::is_met))
 }
 
 /// Interleaved, and with the first turn passed on, so that a slow spell of the machine falls on all servers alike.
